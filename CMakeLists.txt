@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(vmexe VERSION 0.1.0 LANGUAGES C CXX)
+
+option(VMEXE_BUILD_TESTS "Build the tests and the microbenchmarks" OFF)
+option(VMEXE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(cmake/settings.cmake)
+include(cmake/dependencies.cmake)
+
+# Each layer may use only those listed before it.
+add_subdirectory(base)
+add_subdirectory(shape_funcs)
+add_subdirectory(kernels)
+add_subdirectory(bytecode)
+add_subdirectory(loader)
+add_subdirectory(vm)

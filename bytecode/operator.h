@@ -1,0 +1,106 @@
+// What the compiler, the verifier and the VM know about an operator.
+#ifndef VMEXE_BYTECODE_OPERATOR_H_
+#define VMEXE_BYTECODE_OPERATOR_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "kernels/kernel_context.h"
+#include "shape_funcs/arithmetic.h"
+#include "shape_funcs/attributes.h"
+#include "shape_funcs/shape_context.h"
+
+namespace vmexe {
+
+// An operator's attribute struct, with its type erased.
+using AttrsPtr = std::shared_ptr<const void>;
+
+struct Operator {
+  const char* name;
+
+  // The operands' types, "->", and the results' types:
+  //
+  //     T  any type, the same for every T      F  float32
+  //     N  a number, the same for every N      W  float32 weights, maybe packed
+  //     X  any type                            I  any integer type
+  //     B  bool                                L  int64
+  //     C  the type that the operator's chain gives
+  //
+  // "?" marks an operand as optional, and "*" repeats the last entry any number
+  // of times.
+  const char* signature;
+
+  absl::StatusOr<AttrsPtr> (*read_attrs)(const AttributeList&);
+  AttributeList (*write_attrs)(const void*);
+  const Chain* (*chain)(const void*);  // Its program or epilogue, if it has one.
+
+  absl::Status (*shape)(const void*, ShapeContext&);
+  Reuse (*reuse)(const void*, const KernelContext&);
+  absl::Status (*kernel)(const void*, const KernelContext&);
+
+  // The kernel copies its T operands' elements without looking at them, so the
+  // compiler can run it on symbolic ones.
+  bool moves_elements() const;
+
+  // The signature's letter for an operand, or 0 if there can be no such operand.
+  char OperandLetter(int index) const;
+  // How many operands come before the repeated one.
+  int num_fixed_operands() const;
+  // For an operator that repeats its last result, the fewest.
+  int num_results() const;
+
+  // Checks the operands, of which absent ones are nullopt, and the number of
+  // results.
+  absl::StatusOr<std::vector<DType>> ResultTypes(const void* attrs, absl::Span<const std::optional<DType>> operands, int results) const;
+};
+
+// Lets the compiler's code name an operator together with its attribute type.
+template <typename Attrs>
+struct TypedOperator : Operator {};
+
+template <typename Attrs>
+Reuse NeverReuse(const Attrs& /*attrs*/, const KernelContext& /*k*/) {
+  return {};
+}
+
+// For operators whose result is always a view.
+template <typename Attrs>
+absl::Status NoKernel(const Attrs& /*attrs*/, const KernelContext& /*k*/) {
+  return absl::OkStatus();
+}
+
+template <typename Attrs>
+struct ErasedAttrs {
+  static const Attrs& Get(const void* attrs) { return *static_cast<const Attrs*>(attrs); }
+  static absl::StatusOr<AttrsPtr> Read(const AttributeList& list) {
+    auto attrs = std::make_shared<Attrs>();
+    VMEXE_RETURN_IF_ERROR(AttributeVisitor::Read(list, *attrs));
+    return AttrsPtr(std::move(attrs));
+  }
+  static AttributeList Write(const void* attrs) { return AttributeVisitor::Write(Get(attrs)); }
+  static const Chain* ChainOf([[maybe_unused]] const void* attrs) {
+    if constexpr (std::is_base_of_v<EpilogueAttrs, Attrs>) return &Get(attrs).epilogue;
+    if constexpr (std::is_same_v<ElementwiseAttrs, Attrs>) return &Get(attrs).chain;
+    return nullptr;
+  }
+  template <auto kFunction, typename Context>
+  static auto Call(const void* attrs, Context context) {
+    return kFunction(Get(attrs), context);
+  }
+};
+
+template <typename Attrs, auto kShape, auto kKernel, auto kReuse = NeverReuse<Attrs>>
+constexpr TypedOperator<Attrs> Define(const char* name, const char* signature) {
+  using Erased = ErasedAttrs<Attrs>;
+  return {{name, signature, Erased::Read, Erased::Write, Erased::ChainOf, Erased::template Call<kShape, ShapeContext&>,
+           Erased::template Call<kReuse, const KernelContext&>, Erased::template Call<kKernel, const KernelContext&>}};
+}
+
+}  // namespace vmexe
+
+#endif  // VMEXE_BYTECODE_OPERATOR_H_

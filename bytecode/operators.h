@@ -1,0 +1,66 @@
+// The core operators, into which every frontend lowers. The header of each
+// one's shape function says what it means.
+#ifndef VMEXE_BYTECODE_OPERATORS_H_
+#define VMEXE_BYTECODE_OPERATORS_H_
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "bytecode/operator.h"
+#include "shape_funcs/arithmetic.h"
+#include "shape_funcs/movement.h"
+#include "shape_funcs/recurrent.h"
+#include "shape_funcs/reshaping.h"
+#include "shape_funcs/sampling.h"
+#include "shape_funcs/selection.h"
+#include "shape_funcs/window.h"
+
+namespace vmexe {
+namespace ops {
+
+extern const TypedOperator<ElementwiseAttrs> kElementwise;
+extern const TypedOperator<EpilogueAttrs> kMatMul;
+extern const TypedOperator<ReduceAttrs> kReduce;
+extern const TypedOperator<SoftmaxAttrs> kSoftmax;
+extern const TypedOperator<NormalizeAttrs> kNormalize;
+
+extern const TypedOperator<ConvAttrs> kConv;
+extern const TypedOperator<ConvAttrs> kDepthwiseConv;
+extern const TypedOperator<ConvTransposeAttrs> kConvTranspose;
+extern const TypedOperator<PoolAttrs> kPool;
+
+extern const TypedOperator<RecurrentAttrs> kLstm;
+extern const TypedOperator<GruAttrs> kGru;
+
+extern const TypedOperator<NoAttrs> kShapeOf;
+extern const TypedOperator<ReshapeAttrs> kReshape;
+extern const TypedOperator<NoAttrs> kSqueeze;
+extern const TypedOperator<NoAttrs> kUnsqueeze;
+
+extern const TypedOperator<TransposeAttrs> kTranspose;
+extern const TypedOperator<SliceAttrs> kSlice;
+extern const TypedOperator<AxisAttrs> kConcat;
+extern const TypedOperator<AxisAttrs> kSplit;
+extern const TypedOperator<NoAttrs> kAppend;
+extern const TypedOperator<NoAttrs> kExpand;
+extern const TypedOperator<NoAttrs> kTile;
+extern const TypedOperator<PadAttrs> kPad;
+extern const TypedOperator<AxisAttrs> kGather;
+extern const TypedOperator<NoAttrs> kScatterNd;
+
+extern const TypedOperator<NoAttrs> kRange;
+extern const TypedOperator<ResizeAttrs> kResize;
+
+extern const TypedOperator<TopKAttrs> kTopK;
+extern const TypedOperator<NoAttrs> kNonZero;
+extern const TypedOperator<NmsAttrs> kNms;
+
+}  // namespace ops
+
+absl::Span<const Operator* const> AllOperators();
+
+// Null if there is none.
+const Operator* OperatorNamed(absl::string_view name);
+
+}  // namespace vmexe
+
+#endif  // VMEXE_BYTECODE_OPERATORS_H_

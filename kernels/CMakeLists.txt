@@ -1,0 +1,12 @@
+vmexe_layer(vmexe_kernels
+  SOURCES chain_runner.cc conv_transpose.cc convolution.cc copy.cc elementwise.cc gemm.cc matmul.cc
+          movement.cc packing.cc parallel.cc pooling.cc recurrent.cc reduction.cc remap.cc
+          sampling.cc scalar_steps.cc selection.cc window_geometry.cc
+          simd/float_steps.cc simd/gates.cc simd/microkernel.cc simd/overlap.cc simd/shuffle.cc
+          simd/statistics.cc simd/window_rows.cc
+  USES vmexe_shape_funcs hwy::hwy OpenMP::OpenMP_CXX)
+
+# Leaves AVX-512, AVX2, SSE4, NEON and the portable baseline. The kernels keep
+# vectors in arrays, which SVE's sizeless ones cannot be.
+target_compile_definitions(vmexe_kernels PUBLIC
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

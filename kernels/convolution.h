@@ -1,0 +1,16 @@
+// The kernels of the convolution operators.
+#ifndef VMEXE_KERNELS_CONVOLUTION_H_
+#define VMEXE_KERNELS_CONVOLUTION_H_
+
+#include "kernels/kernel_context.h"
+#include "shape_funcs/window.h"
+
+namespace vmexe {
+
+absl::Status ConvKernel(const ConvAttrs& attrs, const KernelContext& k);
+absl::Status DepthwiseConvKernel(const ConvAttrs& attrs, const KernelContext& k);
+absl::Status ConvTransposeKernel(const ConvTransposeAttrs& attrs, const KernelContext& k);
+
+}  // namespace vmexe
+
+#endif  // VMEXE_KERNELS_CONVOLUTION_H_

@@ -1,0 +1,232 @@
+#include "kernels/movement.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/copy.h"
+#include "kernels/parallel.h"
+#include "kernels/remap.h"
+
+namespace vmexe {
+namespace {
+
+std::array<int64_t, kMaxRank> StridesOf(const Shape& shape) {
+  std::array<int64_t, kMaxRank> strides;
+  int64_t stride = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; stride *= shape[axis--]) strides[axis] = stride;
+  return strides;
+}
+
+absl::Status CopyThrough(const StridedView& view, int64_t byte_offset, const KernelContext& k) {
+  view.Copy(k.input(0).data + byte_offset, k.input(0).element_size(), k.output().data, k.threads);
+  return absl::OkStatus();
+}
+
+StridedView TransposedView(const TransposeAttrs& attrs, const Shape& shape) {
+  const auto strides = StridesOf(shape);
+  StridedView view;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int source = attrs.Source(axis, shape.rank());
+    view.AddAxis(shape[source], strides[source]);
+  }
+  return view;
+}
+
+// Returns the offset of the first element, in bytes.
+int64_t ViewSlice(const KernelContext& k, StridedView& view) {
+  const auto strides = StridesOf(k.input(0).shape);
+  int64_t offset = 0;
+  for (int axis = 0; axis < k.input(0).rank(); ++axis) {
+    const int64_t size = k.output().shape[axis];
+    offset += k.mapping.start[axis] * strides[axis];
+    if (size > 1) view.AddAxis(size, k.mapping.step[axis] * strides[axis]);
+  }
+  return offset * k.input(0).element_size();
+}
+
+// Calls move(part's bytes, whole's bytes, length) for each row of each part.
+template <typename Part, typename Mover>
+void ForEachPartRow(const TensorView& whole, absl::Span<Part* const> parts, int64_t signed_axis, int threads, const Mover& move) {
+  const int axis = WrapAxis(signed_axis, whole.rank());
+  const AxisSplit split(whole.shape, axis);
+  const int64_t entry_bytes = split.inner * whole.element_size();
+  const int64_t row_bytes = split.length * entry_bytes;
+  // A band of the whole stays in cache while each part passes over it.
+  const int64_t band = split.outer == 1 ? 1 : DivideRoundingUp(8192, row_bytes);
+  ParallelFor(threads, split.outer, 8 + CyclesToMove(row_bytes), [&](int64_t begin, int64_t end, int /*worker*/) {
+    for (int64_t first = begin; first < end; first += band) {
+      std::byte* column = whole.data;
+      for (const TensorView* part : parts) {
+        const int64_t bytes = part->shape[axis] * entry_bytes;
+        for (int64_t row = first; row < std::min(first + band, end); ++row) move(part->data + row * bytes, column + row * row_bytes, bytes);
+        column += bytes;
+      }
+    }
+  });
+}
+
+void CopyUnlessInPlace(const std::byte* from, int64_t bytes, std::byte* to) {
+  if (from != to) CopyBytes(from, bytes, to);
+}
+
+// Where a position outside [0, length) reads from.
+int64_t PadSource(PadMode mode, int64_t position, int64_t length) {
+  const auto wrap = [&](int64_t period) { return (position % period + period) % period; };
+  if (mode == PadMode::kEdge || length == 1) return std::clamp<int64_t>(position, 0, length - 1);
+  if (mode == PadMode::kWrap) return wrap(length);
+  const int64_t folded = wrap(2 * length - 2);
+  return folded < length ? folded : 2 * length - 2 - folded;
+}
+
+bool ResolveIndex(int64_t& index, int64_t length) {
+  if (index < -length || index >= length) return false;
+  if (index < 0) index += length;
+  return true;
+}
+
+absl::Status BadIndex(int64_t index, int64_t length) { return OutOfRange("index ", index, " is outside an axis of size ", length); }
+
+}  // namespace
+
+absl::Status ShapeOfKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+  std::copy(k.input(0).shape.begin(), k.input(0).shape.end(), k.output().as<int64_t>());
+  return absl::OkStatus();
+}
+
+Reuse TransposeReuse(const TransposeAttrs& attrs, const KernelContext& k) {
+  return TransposedView(attrs, k.input(0).shape).contiguous() ? Reuse::View() : Reuse();
+}
+
+absl::Status TransposeKernel(const TransposeAttrs& attrs, const KernelContext& k) { return CopyThrough(TransposedView(attrs, k.input(0).shape), 0, k); }
+
+Reuse SliceReuse(const SliceAttrs& /*attrs*/, const KernelContext& k) {
+  if (k.output().count() == 0) return {};
+  StridedView view;
+  const int64_t offset = ViewSlice(k, view);
+  return view.contiguous() ? Reuse::View(offset) : Reuse();
+}
+
+absl::Status SliceKernel(const SliceAttrs& /*attrs*/, const KernelContext& k) {
+  StridedView view;
+  const int64_t offset = ViewSlice(k, view);
+  return CopyThrough(view, offset, k);
+}
+
+Reuse ConcatReuse(const AxisAttrs& attrs, const KernelContext& k) {
+  const TensorView& out = k.output();
+  return out.shape.Count(0, WrapAxis(attrs.axis, out.rank())) == 1 ? Reuse::Overwrite(1) : Reuse();
+}
+
+absl::Status ConcatKernel(const AxisAttrs& attrs, const KernelContext& k) {
+  ForEachPartRow(k.output(), k.inputs, attrs.axis, k.threads, [](const std::byte* part, std::byte* whole, int64_t bytes) { CopyUnlessInPlace(part, bytes, whole); });
+  return absl::OkStatus();
+}
+
+absl::Status SplitKernel(const AxisAttrs& attrs, const KernelContext& k) {
+  ForEachPartRow(k.input(0), k.outputs, attrs.axis, k.threads, [](std::byte* part, const std::byte* whole, int64_t bytes) { CopyBytes(whole, bytes, part); });
+  return absl::OkStatus();
+}
+
+Reuse AppendReuse(const NoAttrs& /*attrs*/, const KernelContext& /*k*/) { return Reuse::Extend(); }
+
+absl::Status AppendKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+  const int64_t kept = k.input(0).byte_size();
+  CopyUnlessInPlace(k.input(0).data, kept, k.output().data);
+  CopyBytes(k.input(1).data, k.input(1).byte_size(), k.output().data + kept);
+  return absl::OkStatus();
+}
+
+Reuse RepeatReuse(const NoAttrs& /*attrs*/, const KernelContext& k) { return k.input(0).count() == k.output().count() ? Reuse::View() : Reuse(); }
+
+absl::Status ExpandKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+  const Shape& in = k.input(0).shape;
+  const Shape& out = k.output().shape;
+  const auto strides = StridesOf(in);
+  StridedView view;
+  for (int axis = 0, own = in.rank() - out.rank(); axis < out.rank(); ++axis, ++own) view.AddAxis(out[axis], own < 0 || in[own] == 1 ? 0 : strides[own]);
+  return CopyThrough(view, 0, k);
+}
+
+absl::Status TileKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+  const Shape& in = k.input(0).shape;
+  const auto strides = StridesOf(in);
+  StridedView view;
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    view.AddAxis(k.output().shape[axis] / in[axis], 0);
+    view.AddAxis(in[axis], strides[axis]);
+  }
+  return CopyThrough(view, 0, k);
+}
+
+absl::Status PadKernel(const PadAttrs& attrs, const KernelContext& k) {
+  const Shape& in = k.input(0).shape;
+  Remap remap;
+  for (int axis = 0; axis < in.rank(); ++axis) {
+    const int64_t size = k.output().shape[axis];
+    const int64_t start = k.mapping.start[axis];
+    const int64_t limit = k.mapping.limit[axis];
+    if (start == 0 && size == in[axis]) {
+      remap.AddUnchangedAxis(size);
+      continue;
+    }
+    const int64_t first = std::max<int64_t>(start, 0);
+    VMEXE_ASSIGN_OR_RETURN(int64_t* sources, k.Scratch<int64_t>(size));
+    for (int64_t i = 0, position = start; i < size; ++i, ++position) {
+      if (position >= first && position < limit) {
+        sources[i] = position;
+      } else {
+        sources[i] = attrs.mode == PadMode::kConstant ? Remap::kFill : first + PadSource(attrs.mode, position - first, limit - first);
+      }
+    }
+    remap.AddAxis(in[axis], size, sources);
+  }
+  constexpr std::byte kZero[sizeof(int64_t)] = {};
+  const TensorView* value = k.optional_input(PadAttrs::kValue);
+  return remap.Run(k, value != nullptr ? value->data : kZero);
+}
+
+Reuse GatherReuse(const AxisAttrs& attrs, const KernelContext& k) {
+  const TensorView& x = k.input(0);
+  const AxisSplit split(x.shape, WrapAxis(attrs.axis, x.rank()));
+  if (split.outer != 1 || k.input(1).count() != 1) return {};
+  int64_t index = k.input(1).IntegerAt(0);
+  return ResolveIndex(index, split.length) ? Reuse::View(index * split.inner * x.element_size()) : Reuse();
+}
+
+absl::Status GatherKernel(const AxisAttrs& attrs, const KernelContext& k) {
+  const TensorView& indices = k.input(1);
+  const AxisSplit split(k.input(0).shape, WrapAxis(attrs.axis, k.input(0).rank()));
+  const int64_t count = indices.count();
+  VMEXE_ASSIGN_OR_RETURN(int64_t* sources, k.Scratch<int64_t>(count));
+  for (int64_t i = 0; i < count; ++i) {
+    sources[i] = indices.IntegerAt(i);
+    if (!ResolveIndex(sources[i], split.length)) return BadIndex(sources[i], split.length);
+  }
+  Remap remap;
+  remap.AddUnchangedAxis(split.outer);
+  remap.AddAxis(split.length, count, sources);
+  remap.AddUnchangedAxis(split.inner);
+  return remap.Run(k);
+}
+
+absl::Status ScatterNdKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+  // Copies, because the stores below could alias the originals.
+  const TensorView indices = k.input(1);
+  const TensorView out = k.output();
+  const std::byte* update = k.input(2).data;
+  CopyUnlessInPlace(k.input(0).data, out.byte_size(), out.data);
+  const int addressed = static_cast<int>(indices.shape.back());
+  const int64_t block_bytes = out.shape.CountFrom(addressed) * out.element_size();
+  for (int64_t row = 0, rows = indices.shape.Count(0, indices.rank() - 1); row < rows; ++row, update += block_bytes) {
+    int64_t block = 0;
+    for (int axis = 0; axis < addressed; ++axis) {
+      int64_t index = indices.IntegerAt(row * addressed + axis);
+      if (!ResolveIndex(index, out.shape[axis])) return BadIndex(index, out.shape[axis]);
+      block = block * out.shape[axis] + index;
+    }
+    CopyBytes(update, block_bytes, out.data + block * block_bytes);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace vmexe

@@ -1,0 +1,30 @@
+// Weights to and from Layout::kPanels16.
+#ifndef VMEXE_KERNELS_PACKING_H_
+#define VMEXE_KERNELS_PACKING_H_
+
+#include <cstdint>
+
+#include "base/tensor.h"
+#include "kernels/kernel_context.h"
+#include "kernels/simd/microkernel.h"
+
+namespace vmexe {
+
+// Both take float32 of rank 2 or more.
+HostTensor PackPanels(const TensorView& row_major);
+HostTensor UnpackPanels(const TensorView& packed);
+
+struct PanelStack {
+  Panels operator[](int64_t matrix) const { return {data + matrix * stack.packed_matrix_size(), stack.rows}; }
+
+  const float* data;
+  MatrixStack stack;
+};
+
+// The matrices of an operand. If the compiler has not packed them, they are
+// packed into scratch memory.
+absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack& stack, const KernelContext& k);
+
+}  // namespace vmexe
+
+#endif  // VMEXE_KERNELS_PACKING_H_

@@ -1,0 +1,14 @@
+// The kernel of the pool operator.
+#ifndef VMEXE_KERNELS_POOLING_H_
+#define VMEXE_KERNELS_POOLING_H_
+
+#include "kernels/kernel_context.h"
+#include "shape_funcs/window.h"
+
+namespace vmexe {
+
+absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k);
+
+}  // namespace vmexe
+
+#endif  // VMEXE_KERNELS_POOLING_H_

@@ -1,0 +1,15 @@
+// The kernels of range and resize.
+#ifndef VMEXE_KERNELS_SAMPLING_H_
+#define VMEXE_KERNELS_SAMPLING_H_
+
+#include "kernels/kernel_context.h"
+#include "shape_funcs/sampling.h"
+
+namespace vmexe {
+
+absl::Status RangeKernel(const NoAttrs& attrs, const KernelContext& k);
+absl::Status ResizeKernel(const ResizeAttrs& attrs, const KernelContext& k);
+
+}  // namespace vmexe
+
+#endif  // VMEXE_KERNELS_SAMPLING_H_

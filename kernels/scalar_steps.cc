@@ -1,0 +1,139 @@
+#include "kernels/scalar_steps.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/half.h"
+#include "kernels/scalar_math.h"
+
+namespace vmexe {
+namespace {
+
+template <auto kFunction, typename In>
+void UnaryStep(const Strip* arguments, const Strip& out, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const In* in = arguments[0].row<const In>(row);
+    auto* to = out.row<decltype(kFunction(*in))>(row);
+    if (arguments[0].repeats) {
+      std::fill_n(to, columns, kFunction(*in));
+    } else {
+      for (int64_t i = 0; i < columns; ++i) to[i] = kFunction(in[i]);
+    }
+  }
+}
+
+template <auto kFunction, typename T>
+void BinaryStep(const Strip* arguments, const Strip& out, int64_t rows, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const T* a = arguments[0].row<const T>(row);
+    const T* b = arguments[1].row<const T>(row);
+    const T first_a = *a;
+    const T first_b = *b;
+    auto* to = out.row<decltype(kFunction(*a, *b))>(row);
+    if (arguments[0].repeats && arguments[1].repeats) {
+      std::fill_n(to, columns, kFunction(first_a, first_b));
+    } else if (arguments[0].repeats) {
+      for (int64_t i = 0; i < columns; ++i) to[i] = kFunction(first_a, b[i]);
+    } else if (arguments[1].repeats) {
+      for (int64_t i = 0; i < columns; ++i) to[i] = kFunction(a[i], first_b);
+    } else {
+      for (int64_t i = 0; i < columns; ++i) to[i] = kFunction(a[i], b[i]);
+    }
+  }
+}
+
+template <auto kFunction, typename First, typename T>
+void TernaryStep(const Strip* arguments, const Strip& out, int64_t rows, int64_t columns) {
+  const int64_t steps[] = {!arguments[0].repeats, !arguments[1].repeats, !arguments[2].repeats};
+  for (int64_t row = 0; row < rows; ++row) {
+    const First* a = arguments[0].row<const First>(row);
+    const T* b = arguments[1].row<const T>(row);
+    const T* c = arguments[2].row<const T>(row);
+    T* to = out.row<T>(row);
+    for (int64_t i = 0; i < columns; ++i) to[i] = kFunction(a[i * steps[0]], b[i * steps[1]], c[i * steps[2]]);
+  }
+}
+
+template <Fn kFn, typename... T>
+auto Function(T... arguments) {
+  return ApplyFunction<kFn>(arguments...);
+}
+
+template <typename T>
+T Where(uint8_t condition, T a, T b) {
+  return condition != 0 ? a : b;
+}
+
+// Null where no type check lets the pair through, which saves building it.
+template <Fn kFn, typename T>
+constexpr StepFn FunctionStep() {
+  if constexpr (kFn == Fn::kCast || (TakesOnlyFloats(kFn) && !std::is_floating_point_v<T>) || (TakesOnlyBools(kFn) && !std::is_same_v<T, uint8_t>)) {
+    return nullptr;
+  } else if constexpr (kFn == Fn::kWhere) {
+    return &TernaryStep<Where<T>, uint8_t, T>;
+  } else if constexpr (Arity(kFn) == 1) {
+    return &UnaryStep<Function<kFn, T>, T>;
+  } else if constexpr (Arity(kFn) == 2) {
+    return &BinaryStep<Function<kFn, T, T>, T>;
+  } else {
+    return &TernaryStep<Function<kFn, T, T, T>, T, T>;
+  }
+}
+
+template <typename T, int... kFn>
+StepFn FindFunctionStep(Fn fn, std::integer_sequence<int, kFn...> /*all*/) {
+  static constexpr std::array<StepFn, kNumFns> kTable = {FunctionStep<static_cast<Fn>(kFn), T>()...};
+  return kTable[static_cast<int>(fn)];
+}
+
+// How a stored element becomes a number, and a number a stored element.
+template <typename T>
+struct Plain {
+  static T Read(T stored) { return stored; }
+  template <typename From>
+  static T Write(From value) { return Convert<T>(value); }
+};
+struct Bool {
+  static uint8_t Read(uint8_t stored) { return stored != 0; }
+  template <typename From>
+  static uint8_t Write(From value) { return value != 0; }
+};
+template <auto kWiden, auto kNarrow>
+struct Half {
+  static float Read(uint16_t stored) { return kWiden(stored); }
+  template <typename From>
+  static uint16_t Write(From value) { return kNarrow(static_cast<float>(value)); }
+};
+
+template <typename Visitor>
+StepFn VisitEncoding(DType dtype, const Visitor& visit) {
+  if (dtype == DType::kBool) return visit(Bool());
+  if (dtype == DType::kFloat16) return visit(Half<Float16ToFloat, FloatToFloat16>());
+  if (dtype == DType::kBfloat16) return visit(Half<Bfloat16ToFloat, FloatToBfloat16>());
+  return VisitDType(dtype, [&]<typename T>(T) { return visit(Plain<T>()); });
+}
+
+template <typename From, typename To, typename Stored>
+auto Cast(Stored stored) {
+  return To::Write(From::Read(stored));
+}
+
+StepFn CastStep(DType from, DType to) {
+  return VisitEncoding(from, [&]<typename From>(From) {
+    using Stored = decltype(From::Write(0));
+    return VisitEncoding(to, []<typename To>(To) -> StepFn { return &UnaryStep<Cast<From, To, Stored>, Stored>; });
+  });
+}
+
+uint8_t SameTruth(uint8_t a, uint8_t b) { return (a != 0) == (b != 0); }
+
+}  // namespace
+
+StepFn ScalarStep(const Chain::Step& step, DType dtype) {
+  if (step.fn == Fn::kCast) return CastStep(dtype, step.cast_to);
+  if (step.fn == Fn::kEqual && dtype == DType::kBool) return &BinaryStep<SameTruth, uint8_t>;
+  return VisitDType(dtype, [&]<typename T>(T) { return FindFunctionStep<T>(step.fn, std::make_integer_sequence<int, kNumFns>()); });
+}
+
+}  // namespace vmexe

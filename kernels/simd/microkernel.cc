@@ -1,0 +1,174 @@
+#include "kernels/simd/microkernel.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/tensor.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/simd/microkernel.cc"
+#include "hwy/foreach_target.h"  // Must precede highway.h.
+#include "hwy/highway.h"
+#include "kernels/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace vmexe::HWY_NAMESPACE {
+namespace {
+
+constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+constexpr int kMaxRows = 8;  // More would run out of registers for their addresses.
+constexpr int kMaxVectors = 8;
+constexpr int kUsualVectors = kRegisters / 8;
+
+// So deep a slab of B stays in L2 while all the rows of a block pass over it.
+constexpr int64_t kMaxDepth = 1280;
+
+// A tile needs registers for its sums, one row of B and one element of A. Wide
+// tiles serve only one or two rows, where narrow ones would wait on latency.
+constexpr int MaxRows(int vectors) {
+  return std::min((kRegisters - 1 - vectors) / vectors, vectors > kUsualVectors ? 2 : kMaxRows);
+}
+
+// The part of a block's product that is one pass over a slab of B.
+struct Slab {
+  const float* b[kMaxVectors];  // Row 0 of each vector of columns.
+  int64_t column;
+  int64_t last_lanes;  // In the last vector.
+  int64_t first_segment;
+  int64_t first_offset;
+  int64_t depth;
+  const float* initial;
+  int64_t initial_stride;
+};
+
+template <int kRows, int kVectors>
+HWY_INLINE void MultiplyTile(const BlockProduct& p, const Slab& slab, int64_t row) {
+  const Partial last(slab.last_lanes);
+  Vec sums[kRows][kVectors];
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 8
+    for (int j = 0; j < kVectors; ++j) {
+      if (slab.initial == nullptr) {
+        sums[i][j] = hn::Zero(kFloats);
+      } else {
+        const float* from = slab.initial + (row + i) * slab.initial_stride + slab.column + j * kLanes;
+        sums[i][j] = j + 1 < kVectors ? Whole::Load(from) : last.Load(from);
+      }
+    }
+  }
+
+  int64_t offset = slab.first_offset;
+  for (int64_t segment = slab.first_segment, left = slab.depth; left > 0; ++segment, offset = 0) {
+    const int64_t end = std::min(p.segment_length, offset + left);
+    left -= end - offset;
+    const int64_t depth = p.segment_depths != nullptr ? p.segment_depths[segment] : segment * p.segment_length;
+    const float* a[kRows];
+    const float* b[kVectors];
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i) a[i] = p.a[segment * p.rows + row + i];
+#pragma GCC unroll 8
+    for (int j = 0; j < kVectors; ++j) b[j] = slab.b[j] + depth * kPanelWidth;
+    for (int64_t k = offset; k < end; ++k) {
+      Vec weights[kVectors];
+#pragma GCC unroll 8
+      for (int j = 0; j < kVectors; ++j) weights[j] = Whole::Load(b[j] + k * kPanelWidth);
+#pragma GCC unroll 8
+      for (int i = 0; i < kRows; ++i) {
+        const Vec element = Splat(a[i][k]);
+#pragma GCC unroll 8
+        for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(element, weights[j], sums[i][j]);
+      }
+    }
+  }
+
+  float* out = p.out + row * p.out_stride + slab.column;
+  const int64_t out_stride = p.out_stride;
+#pragma GCC unroll 8
+  for (int i = 0; i < kRows; ++i, out += out_stride) {
+#pragma GCC unroll 8
+    for (int j = 0; j + 1 < kVectors; ++j) Whole::Store(sums[i][j], out + j * kLanes);
+    last.Store(sums[i][kVectors - 1], out + (kVectors - 1) * kLanes);
+  }
+}
+
+template <int kRows, int kVectors>
+void MultiplyTiles(const BlockProduct& p, const Slab& slab, int64_t row, int64_t tiles) {
+  for (; tiles > 0; --tiles, row += kRows) MultiplyTile<kRows, kVectors>(p, slab, row);
+}
+
+using TilesFn = void (*)(const BlockProduct&, const Slab&, int64_t, int64_t);
+
+template <int kRows, int kVectors>
+constexpr TilesFn TilesIfTheyFit() {
+  if constexpr (kRows <= MaxRows(kVectors)) return &MultiplyTiles<kRows, kVectors>;
+  return nullptr;
+}
+
+template <int... kIndex>
+constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array{TilesIfTheyFit<kIndex % kMaxRows + 1, kIndex / kMaxRows + 1>()...};
+}
+
+TilesFn Tiles(int rows, int vectors) {
+  static constexpr auto kTable = TileTable(std::make_integer_sequence<int, kMaxRows * kMaxVectors>());
+  return kTable[(vectors - 1) * kMaxRows + rows - 1];
+}
+
+// The larger part when `total` is cut evenly into the fewest parts of at most
+// `limit`. Even parts avoid a last sliver, which would run at a fraction of peak.
+int64_t EvenPart(int64_t total, int64_t limit) {
+  return total <= limit ? total : DivideRoundingUp(total, DivideRoundingUp(total, limit));
+}
+
+void MultiplySlab(const BlockProduct& p, const Slab& slab, int vectors) {
+  const int rows = static_cast<int>(EvenPart(p.rows, MaxRows(vectors)));
+  if (rows == p.rows) return Tiles(rows, vectors)(p, slab, 0, 1);
+  const int64_t tiles = DivideRoundingUp(p.rows, rows);
+  const int64_t short_tiles = tiles * rows - p.rows;
+  Tiles(rows, vectors)(p, slab, 0, tiles - short_tiles);
+  if (short_tiles > 0) Tiles(rows - 1, vectors)(p, slab, (tiles - short_tiles) * rows, short_tiles);
+}
+
+void MultiplyBlock(const BlockProduct& p) {
+  int max_vectors = kUsualVectors;
+  while (max_vectors < kMaxVectors && MaxRows(max_vectors + 1) >= p.rows) ++max_vectors;
+  const int64_t depth = p.segments * p.segment_length;
+  Slab slab;
+  slab.first_segment = slab.first_offset = 0;
+  slab.initial = p.initial;
+  slab.initial_stride = p.initial_stride;
+  for (int64_t done = 0;;) {
+    slab.depth = EvenPart(depth - done, kMaxDepth);
+    for (slab.column = p.first_column; slab.column < p.end_column;) {
+      const int vectors = static_cast<int>(EvenPart(DivideRoundingUp(p.end_column - slab.column, kLanes), max_vectors));
+      for (int j = 0; j < vectors; ++j) {
+        const int64_t column = slab.column + j * kLanes;
+        slab.b[j] = p.b.data + (column - column % kPanelWidth) * p.b.depth + column % kPanelWidth;
+      }
+      slab.last_lanes = std::min(kLanes, p.end_column - slab.column - (vectors - 1) * kLanes);
+      MultiplySlab(p, slab, vectors);
+      slab.column += vectors * kLanes;
+    }
+    done += slab.depth;
+    if (done == depth) return;
+    slab.first_segment = done / p.segment_length;
+    slab.first_offset = done % p.segment_length;
+    slab.initial = p.out;
+    slab.initial_stride = p.out_stride;
+  }
+}
+
+}  // namespace
+}  // namespace vmexe::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace vmexe {
+
+HWY_EXPORT(MultiplyBlock);
+void Multiply(const BlockProduct& product) { HWY_DYNAMIC_DISPATCH(MultiplyBlock)(product); }
+
+}  // namespace vmexe
+#endif

@@ -1,0 +1,159 @@
+// Float vectors and their functions, compiled once for each SIMD target.
+//
+// Highway's include guard toggles with the target.
+#if defined(VMEXE_KERNELS_SIMD_VECTOR_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef VMEXE_KERNELS_SIMD_VECTOR_INL_H_
+#undef VMEXE_KERNELS_SIMD_VECTOR_INL_H_
+#else
+#define VMEXE_KERNELS_SIMD_VECTOR_INL_H_
+#endif
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+
+#include "hwy/highway.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace vmexe::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Floats = hn::ScalableTag<float>;
+using Vec = hn::Vec<Floats>;
+inline constexpr Floats kFloats;
+inline constexpr hn::RebindToSigned<Floats> kInts;
+inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+HWY_INLINE Vec Splat(float value) { return hn::Set(kFloats, value); }
+
+// Accesses whole vectors. Loops are written once, for this and for Partial.
+struct Whole {
+  static HWY_INLINE Vec Load(const float* from) { return hn::LoadU(kFloats, from); }
+  static HWY_INLINE void Store(Vec value, float* to) { hn::StoreU(value, kFloats, to); }
+  static HWY_INLINE Vec Or(Vec value, Vec /*filler*/) { return value; }
+};
+
+// Accesses the first lanes of a vector, and no memory beyond them.
+class Partial {
+ public:
+  explicit HWY_INLINE Partial(int64_t count) : mask_(hn::FirstN(kFloats, count)), count_(count) {}
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  HWY_INLINE Vec Load(const float* from) const { return hn::MaskedLoad(mask_, kFloats, from); }
+  HWY_INLINE void Store(Vec value, float* to) const { hn::BlendedStore(value, mask_, kFloats, to); }
+#else
+  Vec Load(const float* from) const {
+    float lanes[kLanes] = {};
+    std::copy_n(from, count_, lanes);
+    return Whole::Load(lanes);
+  }
+  void Store(Vec value, float* to) const {
+    float lanes[kLanes];
+    Whole::Store(value, lanes);
+    std::copy_n(lanes, count_, to);
+  }
+#endif
+
+  // Replaces the unused lanes.
+  HWY_INLINE Vec Or(Vec value, Vec filler) const { return hn::IfThenElse(mask_, value, filler); }
+
+ private:
+  hn::Mask<Floats> mask_;
+  [[maybe_unused]] int64_t count_;
+};
+
+// Calls body(offset, access) for each vector of `count` floats.
+template <typename Body>
+HWY_INLINE void ForEachVector(int64_t count, const Body& body) {
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) body(i, Whole());
+  if (i < count) body(i, Partial(count - i));
+}
+
+// Marks the lambdas given to ForEachVector.
+#undef VMEXE_SIMD_LAMBDA
+#define VMEXE_SIMD_LAMBDA HWY_ATTR __attribute__((always_inline))
+
+HWY_INLINE float SumOf(Vec value) { return hn::GetLane(hn::SumOfLanes(kFloats, value)); }
+HWY_INLINE float MaxOf(Vec value) { return hn::GetLane(hn::MaxOfLanes(kFloats, value)); }
+
+// Bounds that let a NaN in `x` through. x86's instructions return their second
+// operand when they meet one.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+HWY_INLINE Vec AtLeast(Vec x, Vec low) { return hn::Max(low, x); }
+HWY_INLINE Vec AtMost(Vec x, Vec high) { return hn::Min(high, x); }
+#else
+HWY_INLINE Vec AtLeast(Vec x, Vec low) { return hn::IfThenElse(hn::Lt(x, low), low, x); }
+HWY_INLINE Vec AtMost(Vec x, Vec high) { return hn::IfThenElse(hn::Gt(x, high), high, x); }
+#endif
+HWY_INLINE Vec Clip(Vec x, Vec low, Vec high) { return AtMost(AtLeast(x, low), high); }
+
+// NaN if either is.
+HWY_INLINE Vec Larger(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, AtLeast(a, b)); }
+HWY_INLINE Vec Smaller(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, AtMost(a, b)); }
+
+// Coefficients come lowest power first.
+template <typename... Rest>
+HWY_INLINE Vec Polynomial(Vec x, float constant, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return Splat(constant);
+  } else {
+    return hn::MulAdd(Polynomial(x, rest...), x, Splat(constant));
+  }
+}
+
+// The polynomials below are minimax fits. The functions are within 4e-7 of the
+// true value, relatively.
+
+// exp(x) = 2^n exp(r), with |r| <= ln(2) / 2.
+HWY_INLINE Vec Exp(Vec x) {
+  x = Clip(x, Splat(-104.0f), Splat(89.0f));
+  const Vec rounder = Splat(0x1.8p23f);  // Adding it leaves an integer in the low bits.
+  const Vec shifted = hn::MulAdd(x, Splat(1.44269504f), rounder);
+  const Vec n = shifted - rounder;
+  const Vec r = hn::MulAdd(n, Splat(2.12194440e-4f), hn::MulAdd(n, Splat(-0.693359375f), x));
+  const Vec series = Polynomial(r, 1.0f, 1.0f, 0.499999934f, 0.166665205f, 0.0416683899f, 0.00836873829f, 0.00138145677f);
+  // 2^n comes in two halves, since it may itself overflow or be subnormal.
+  const auto biased = hn::BitCast(kInts, shifted) - hn::BitCast(kInts, rounder) + hn::Set(kInts, 2 * 127);
+  const auto half = hn::ShiftRight<1>(biased);
+  return series * hn::BitCast(kFloats, hn::ShiftLeft<23>(half)) * hn::BitCast(kFloats, hn::ShiftLeft<23>(biased - half));
+}
+
+// log(x) = n ln(2) + 2 atanh(z), with z = (m - 1) / (m + 1) and m near 1.
+HWY_INLINE Vec Log(Vec x) {
+  const auto subnormal = hn::Lt(x, Splat(std::numeric_limits<float>::min()));
+  const auto bits = hn::BitCast(kInts, hn::Abs(hn::IfThenElse(subnormal, x * Splat(0x1p23f), x)));
+  const auto exponent = hn::ShiftRight<23>(bits - hn::BitCast(kInts, Splat(0.70710678f)));
+  const Vec m = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(exponent));
+  const Vec n = hn::ConvertTo(kFloats, exponent) - hn::IfThenElseZero(subnormal, Splat(23.0f));
+  const Vec z = (m - Splat(1.0f)) / (m + Splat(1.0f));
+  Vec result = hn::MulAdd(n, Splat(0.693147181f), z * Polynomial(z * z, 2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9));
+  result = hn::IfThenElse(hn::Lt(x, Splat(kInfinity)), result, x);
+  result = hn::IfThenElse(hn::Eq(x, Splat(0.0f)), Splat(-kInfinity), result);
+  return hn::IfThenElse(hn::Lt(x, Splat(0.0f)), Splat(std::numeric_limits<float>::quiet_NaN()), result);
+}
+
+HWY_INLINE Vec Tanh(Vec x) {
+  x = Clip(x, Splat(-9.02f), Splat(9.02f));
+  const Vec square = x * x;
+  const Vec ratio = x * Polynomial(square, 1.0f, 0.13382681f, 0.00349745016f, 2.06356979e-05f, 1.33841166e-08f) /
+                    Polynomial(square, 1.0f, 0.467160022f, 0.0258843324f, 0.000328850502f, 7.7901782e-07f);
+  // Exactly 1 at saturation, so that 1 + tanh(x) vanishes as it should.
+  return hn::IfThenElse(hn::Gt(square, Splat(81.0f)), hn::CopySign(Splat(1.0f), x), Clip(ratio, Splat(-1.0f), Splat(1.0f)));
+}
+
+HWY_INLINE Vec Sigmoid(Vec x) { return Splat(1.0f) / (Splat(1.0f) + Exp(hn::Neg(x))); }
+
+HWY_INLINE Vec Erf(Vec x) {
+  const Vec magnitude = AtMost(hn::Abs(x), Splat(4.0f));
+  const Vec near = x * Polynomial(x * x, 1.12837917f, -0.376126258f, 0.112835851f, -0.0268538112f, 0.00518832623f, -0.000801017945f, 7.85381008e-05f);
+  const Vec log_complement = Polynomial(magnitude, -0.000726853502f, -1.12548592f, -0.640873634f, -0.100677503f, 0.0206463074f, -0.00264246516f, 0.000154534163f);
+  return hn::IfThenElse(hn::Gt(magnitude, Splat(1.0f)), hn::CopySign(Splat(1.0f) - Exp(log_complement), x), near);
+}
+
+}  // namespace vmexe::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif  // VMEXE_KERNELS_SIMD_VECTOR_INL_H_

@@ -1,0 +1,28 @@
+// Windows that treat each channel alone, over one run of output pixels.
+#ifndef VMEXE_KERNELS_SIMD_WINDOW_ROWS_H_
+#define VMEXE_KERNELS_SIMD_WINDOW_ROWS_H_
+
+#include <cstdint>
+
+#include "kernels/window_geometry.h"
+
+namespace vmexe {
+
+// How many pixels a depthwise convolution computes at once.
+inline constexpr int kDepthwisePixels = 8;
+
+// `input` is the whole batch, and `out` the run's first pixel. `bias` may be null.
+void DepthwiseRun(const WindowGeometry& g, const PixelRun& run, const float* input, const float* weights, const float* bias, float* out);
+void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input, float* out);
+
+// What the sum of a window is divided by.
+inline int64_t PoolDivisor(const WindowGeometry& g, Pooling kind, int64_t y, int64_t x) {
+  const auto counted = [&](const WindowAxis& axis, int64_t position) {
+    return (kind == Pooling::kAverage ? axis.RealTaps(position) : axis.TapsWithin(position, axis.start, axis.limit)).count();
+  };
+  return std::max<int64_t>(counted(g.y, y) * counted(g.x, x), 1);
+}
+
+}  // namespace vmexe
+
+#endif  // VMEXE_KERNELS_SIMD_WINDOW_ROWS_H_

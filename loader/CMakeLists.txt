@@ -1,0 +1,3 @@
+vmexe_layer(vmexe_loader
+  SOURCES executable.cc file.cc npy.cc npz.cc
+  USES vmexe_bytecode absl::cleanup PkgConfig::libzip)

@@ -1,0 +1,97 @@
+#include "loader/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include "absl/cleanup/cleanup.h"
+#include "base/tensor.h"
+
+namespace vmexe {
+namespace {
+
+absl::Status SystemError(const char* action, const std::string& path, int code = errno) {
+  return IoError("cannot ", action, " '", path, "': ", std::generic_category().message(code));
+}
+
+absl::StatusOr<FileContents> ReadStream(int descriptor, const std::string& path) {
+  std::string bytes;
+  char block[1 << 14];
+  while (const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, block, sizeof(block)))) {
+    if (count < 0) return SystemError("read", path);
+    bytes.append(block, count);
+  }
+  return FileContents::CopyOf(bytes);
+}
+
+}  // namespace
+
+FileContents FileContents::CopyOf(absl::string_view bytes) {
+  const HostTensor copy = HostTensor::Allocate(DType::kUint8, {std::ssize(bytes)});
+  bytes.copy(copy.as<char>(), bytes.size());
+  return {{copy.as<char>(), bytes.size()}, copy.owner};
+}
+
+absl::StatusOr<FileContents> ReadFile(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return SystemError("open", path);
+  const absl::Cleanup closer = [descriptor] { close(descriptor); };
+  struct stat info = {};
+  if (fstat(descriptor, &info) != 0) return SystemError("read", path);
+  if (!S_ISREG(info.st_mode) || info.st_size == 0) return ReadStream(descriptor, path);
+  const auto size = static_cast<size_t>(info.st_size);
+  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+  if (data == MAP_FAILED) return SystemError("map", path);
+  return FileContents{{static_cast<const char*>(data), size}, std::shared_ptr<void>(data, [size](void* mapping) { munmap(mapping, size); })};
+}
+
+absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, absl::Span<const absl::string_view> pieces) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const fs::file_status old = fs::status(path, error);
+  const bool replaces = fs::is_regular_file(old);
+  PendingFile file;
+  file.path_ = replaces ? fs::canonical(path, error).string() : path;  // A link stays a link.
+  std::string target = path;
+  const bool direct = fs::exists(old) && !replaces;
+  if (!direct) target = fs::path(file.path_).replace_filename(absl::StrCat(".vmexe-", absl::Hex(std::random_device()()))).string();
+
+  std::FILE* stream = std::fopen(target.c_str(), direct ? "wbe" : "wbxe");
+  if (stream == nullptr) return SystemError("write", path);
+  if (!direct) file.temporary_ = target;
+  if (replaces) fs::permissions(target, old.permissions(), error);
+  int failure = 0;
+  for (absl::string_view piece : pieces) {
+    if (failure == 0 && !piece.empty() && std::fwrite(piece.data(), piece.size(), 1, stream) != 1) failure = errno;
+  }
+  if (std::fclose(stream) != 0 && failure == 0) failure = errno;
+  if (failure != 0) return SystemError("write", path, failure);
+  return file;
+}
+
+PendingFile::PendingFile(PendingFile&& other) noexcept : path_(std::move(other.path_)), temporary_(std::exchange(other.temporary_, {})) {}
+
+PendingFile::~PendingFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+absl::Status PendingFile::Commit() {
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) return SystemError("write", path_);
+  temporary_.clear();
+  return absl::OkStatus();
+}
+
+absl::Status WriteFile(const std::string& path, absl::Span<const absl::string_view> pieces) {
+  VMEXE_ASSIGN_OR_RETURN(PendingFile file, PendingFile::Write(path, pieces));
+  return file.Commit();
+}
+
+}  // namespace vmexe

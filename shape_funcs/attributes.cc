@@ -1,0 +1,87 @@
+#include "shape_funcs/attributes.h"
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/match.h"
+#include "shape_funcs/chain.h"
+
+namespace vmexe {
+
+std::string ToString(const AttributeList& attributes) {
+  const auto format = []<typename T>(const T& value) -> std::string {
+    if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+      return absl::StrCat("[", absl::StrJoin(value, ","), "]");
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      return absl::StrContains(value, ' ') ? absl::StrCat("\"", value, "\"") : value;
+    } else {
+      return absl::StrCat(value);
+    }
+  };
+  return absl::StrJoin(attributes, " ", [&](std::string* out, const Attribute& attribute) {
+    absl::StrAppend(out, attribute.name, "=", std::visit(format, attribute.value));
+  });
+}
+
+AttributeVisitor::AttributeVisitor(AttributeList list, bool reading) : list_(std::move(list)), reading_(reading) {}
+
+template <typename T>
+void AttributeVisitor::Transfer(const char* name, T& field) {
+  if (!reading_) {
+    list_.push_back({name, field});
+    return;
+  }
+  const auto found = std::find_if(list_.begin(), list_.end(), [&](const Attribute& a) { return a.name == name; });
+  if (found == list_.end()) return;
+  if (T* value = std::get_if<T>(&found->value)) {
+    field = std::move(*value);
+  } else {
+    status_.Update(TypeError("attribute '", name, "' has the wrong type"));
+  }
+  list_.erase(found);
+}
+
+void AttributeVisitor::Field(const char* name, int64_t& field) { Transfer(name, field); }
+void AttributeVisitor::Field(const char* name, float& field) { Transfer(name, field); }
+void AttributeVisitor::Field(const char* name, std::vector<int64_t>& field) { Transfer(name, field); }
+
+void AttributeVisitor::Field(const char* name, bool& field) {
+  int64_t number = field;
+  Transfer(name, number);
+  field = number != 0;
+}
+
+void AttributeVisitor::Field(const char* name, Chain& field) {
+  std::string text = field.ToString();
+  Transfer(name, text);
+  if (!reading_) return;
+  absl::StatusOr<Chain> chain = Chain::Parse(text);
+  status_.Update(chain.status());
+  if (chain.ok()) field = *std::move(chain);
+}
+
+int AttributeVisitor::TransferChoice(const char* name, int index, absl::Span<const char* const> choices) {
+  std::string text = choices[index];
+  Transfer(name, text);
+  const auto* found = std::find(choices.begin(), choices.end(), text);
+  if (found != choices.end()) return static_cast<int>(found - choices.begin());
+  status_.Update(Unsupported("attribute '", name, "' has the unknown value '", text, "'"));
+  return index;
+}
+
+absl::Status AttributeVisitor::FinishReading() const {
+  if (!list_.empty()) return Unsupported("unknown attribute '", list_[0].name, "'");
+  return status_;
+}
+
+AttributeList AttributeVisitor::Without(const AttributeList& defaults) const {
+  AttributeList changed;
+  for (size_t i = 0; i < list_.size(); ++i) {
+    if (list_[i] != defaults[i]) changed.push_back(list_[i]);
+  }
+  return changed;
+}
+
+}  // namespace vmexe

@@ -1,0 +1,28 @@
+// Shape rules of operators that read or change a shape and touch no element.
+#ifndef VMEXE_SHAPE_FUNCS_RESHAPING_H_
+#define VMEXE_SHAPE_FUNCS_RESHAPING_H_
+
+#include "shape_funcs/attributes.h"
+#include "shape_funcs/shape_context.h"
+
+namespace vmexe {
+
+// shape_of(x): the sizes of x, as int64.
+absl::Status ShapeOfShape(const NoAttrs& attrs, ShapeContext& c);
+
+// reshape(x, sizes): one size may be -1, to be inferred.
+struct ReshapeAttrs {
+  bool zero_copies = false;  // A size of 0 stands for that of x at the same axis.
+  void Visit(AttributeVisitor& v) { v.Field("zero_copies", zero_copies); }
+};
+absl::Status ReshapeShape(const ReshapeAttrs& attrs, ShapeContext& c);
+
+// squeeze(x, axes?): without axes, drops every axis of size 1.
+absl::Status SqueezeShape(const NoAttrs& attrs, ShapeContext& c);
+
+// unsqueeze(x, axes): the axes are those of the result.
+absl::Status UnsqueezeShape(const NoAttrs& attrs, ShapeContext& c);
+
+}  // namespace vmexe
+
+#endif  // VMEXE_SHAPE_FUNCS_RESHAPING_H_

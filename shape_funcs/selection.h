@@ -1,0 +1,39 @@
+// Shape rules of operators that pick elements by their values.
+#ifndef VMEXE_SHAPE_FUNCS_SELECTION_H_
+#define VMEXE_SHAPE_FUNCS_SELECTION_H_
+
+#include "shape_funcs/attributes.h"
+#include "shape_funcs/shape_context.h"
+
+namespace vmexe {
+
+// top_k(x, k): values and their int64 indices, best first. NaN is the largest
+// value, and of equal values the first wins unless `prefer_last`.
+struct TopKAttrs {
+  int64_t axis = -1;
+  bool largest = true;
+  bool prefer_last = false;
+  void Visit(AttributeVisitor& v) {
+    v.Field("axis", axis);
+    v.Field("largest", largest);
+    v.Field("prefer_last", prefer_last);
+  }
+};
+absl::Status TopKShape(const TopKAttrs& attrs, ShapeContext& c);
+
+// non_zero(mask): int64 [rank, number of true elements].
+absl::Status NonZeroShape(const NoAttrs& attrs, ShapeContext& c);
+
+// non_max_suppression(boxes [batch, n, 4], scores [batch, classes, n], limit?,
+// iou_threshold?, score_threshold?): int64 rows of (batch, class, box).
+struct NmsAttrs {
+  enum Operand { kBoxes, kScores, kLimit, kIouThreshold, kScoreThreshold };
+
+  bool centered = false;  // Boxes are a centre and extents, not two corners.
+  void Visit(AttributeVisitor& v) { v.Field("centered", centered); }
+};
+absl::Status NmsShape(const NmsAttrs& attrs, ShapeContext& c);
+
+}  // namespace vmexe
+
+#endif  // VMEXE_SHAPE_FUNCS_SELECTION_H_

@@ -1,0 +1,52 @@
+// One operator call: shape function, allocation, kernel.
+#ifndef VMEXE_VM_INVOKER_H_
+#define VMEXE_VM_INVOKER_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "bytecode/operator.h"
+#include "vm/pool.h"
+
+namespace vmexe {
+
+class Invoker final : private Workspace {
+ public:
+  explicit Invoker(Pool& pool) : pool_(pool) {}
+
+  int threads() const { return threads_; }
+  void set_threads(int threads) { threads_ = threads; }
+
+  // Every view is a Tensor whose dtype has passed Operator::ResultTypes, and the
+  // outputs are empty. `expendable` has a bit for each of the first 32 inputs
+  // that the caller will not read again.
+  absl::Status Invoke(const Operator& op, const void* attrs, absl::Span<const TensorView* const> inputs, uint32_t expendable, absl::Span<TensorView* const> outputs);
+
+ private:
+  absl::Status Allocate(Tensor& tensor, int64_t bytes);
+  absl::StatusOr<std::byte*> Borrow(int64_t bytes) override;
+
+  Pool& pool_;
+  int threads_ = 1;
+  std::vector<BufferRef> scratch_;
+};
+
+// Calls operators outside any program, as constant folding does.
+class Evaluator {
+ public:
+  explicit Evaluator(int threads = 1) { invoker_.set_threads(threads); }
+
+  // Absent operands are null.
+  absl::StatusOr<std::vector<HostTensor>> Run(const Operator& op, const void* attrs, absl::Span<const TensorView* const> operands, int num_results);
+
+ private:
+  std::shared_ptr<Pool> pool_ = std::make_shared<Pool>();
+  Invoker invoker_{*pool_};
+};
+
+}  // namespace vmexe
+
+#endif  // VMEXE_VM_INVOKER_H_

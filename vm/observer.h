@@ -1,0 +1,29 @@
+// The one hook into a run, for tracing and profiling.
+#ifndef VMEXE_VM_OBSERVER_H_
+#define VMEXE_VM_OBSERVER_H_
+
+#include <cstdint>
+
+#include "bytecode/program.h"
+#include "vm/pool.h"
+
+namespace vmexe {
+
+// The registers of the running function.
+struct Registers {
+  Tensor* tensors;
+  int64_t* integers;
+};
+
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  virtual void Before(const Function& function, const Instruction& instruction) = 0;
+  // Only for an instruction that succeeded and did not transfer control.
+  virtual void After(const Instruction& instruction, Registers registers) = 0;
+};
+
+}  // namespace vmexe
+
+#endif  // VMEXE_VM_OBSERVER_H_

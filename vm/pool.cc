@@ -1,0 +1,67 @@
+#include "vm/pool.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+namespace vmexe {
+
+Pool::Pool() : limit_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {}
+
+absl::StatusOr<BufferRef> Pool::Allocate(int64_t bytes) {
+  const int64_t capacity = RoundUp(bytes, kAlignment);
+  const int64_t total = capacity + int64_t{sizeof(Buffer)};
+  if (total > limit_ - in_use_) {
+    return ResourceExhausted(bytes, " more bytes, beside ", in_use_, " in use, would pass the memory limit of ", limit_);
+  }
+  const Arena::Block block = ArenaFor(capacity).Allocate(total);
+  if (block.data == nullptr) return ResourceExhausted("the system refused ", bytes, " bytes");
+  in_use_ += total;
+  peak_ = std::max(peak_, in_use_);
+  return BufferRef(new (block.data) Buffer{this, block.position, capacity, 1});
+}
+
+void Pool::Free(Buffer* buffer) noexcept {
+  const int64_t total = buffer->capacity + int64_t{sizeof(Buffer)};
+  in_use_ -= total;
+  ArenaFor(buffer->capacity).Free(buffer->position, total);
+}
+
+absl::StatusOr<Output> Pool::Export(Tensor tensor) {
+  if (!tensor.buffer.unique()) {
+    VMEXE_ASSIGN_OR_RETURN(BufferRef copy, Allocate(tensor.byte_size()));
+    std::memcpy(copy->data(), tensor.data, tensor.byte_size());
+    tensor.data = copy->data();
+    tensor.buffer = std::move(copy);
+  }
+  VMEXE_ASSIGN_OR_RETURN(BufferRef self, Allocate(sizeof(ExportedTensor)));
+  std::byte* place = self->data();
+  return Output(new (place) ExportedTensor{std::move(tensor), std::move(self), shared_from_this()});
+}
+
+// Other threads may not touch the arenas, so they leave outputs on a list. If
+// the context is gone, the last output unmaps everything.
+void ExportedTensor::Return::operator()(ExportedTensor* exported) const {
+  const std::shared_ptr<Pool> owner = std::move(exported->pool);
+  ExportedTensor* head = owner->returned_.load(std::memory_order_relaxed);
+  do {
+    exported->next = head;
+  } while (!owner->returned_.compare_exchange_weak(head, exported, std::memory_order_release, std::memory_order_relaxed));
+}
+
+void Pool::Collect() {
+  for (ExportedTensor* exported = returned_.exchange(nullptr, std::memory_order_acquire); exported != nullptr;) {
+    const BufferRef self = std::move(exported->self);
+    std::destroy_at(std::exchange(exported, exported->next));
+  }
+}
+
+void Pool::Trim() {
+  Collect();
+  small_.Trim();
+  large_.Trim();
+}
+
+}  // namespace vmexe

@@ -24,7 +24,8 @@ constexpr Absorbing kOverflow("overflow");
 }  // namespace
 
 const char* Name(DimOp op) {
-  constexpr const char* kNames[kNumDimOps] = {"add", "subtract", "multiply", "floor_divide", "min", "max", "less", "equal", "broadcast"};
+  constexpr const char* kNames[kNumDimOps] = {"add", "subtract", "multiply", "floor_divide", "min",
+                                              "max", "less",     "equal",    "broadcast"};
   return kNames[static_cast<int>(op)];
 }
 
@@ -43,7 +44,8 @@ bool AllKnown(const Dims& dims) {
 }
 
 bool Same(const Dims& a, const Dims& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](Dim x, Dim y) { return x.SameAs(y); });
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](Dim x, Dim y) { return x.SameAs(y); });
 }
 
 std::string ToString(Dim dim) {

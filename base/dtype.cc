@@ -5,7 +5,9 @@
 namespace vmexe {
 
 const char* Name(DType dtype) {
-  constexpr const char* kNames[kNumDTypes] = {"bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+  constexpr const char* kNames[kNumDTypes] = {"bool",     "int8",    "int16",  "int32",  "int64",
+                                              "uint8",    "uint16",  "uint32", "uint64", "float16",
+                                              "bfloat16", "float32", "float64"};
   return kNames[static_cast<int>(dtype)];
 }
 

@@ -20,7 +20,8 @@ inline uint16_t FloatToBfloat16(float value) {
 inline float Float16ToFloat(uint16_t bits) {
   const uint32_t shifted = (bits & 0x7FFFu) << 13;
   // Scaling rebiases the exponent and normalizes subnormals in one step.
-  const float magnitude = (bits & 0x7C00) == 0x7C00 ? std::bit_cast<float>(shifted | 0x7F800000) : std::bit_cast<float>(shifted) * 0x1p112f;
+  const float magnitude = (bits & 0x7C00) == 0x7C00 ? std::bit_cast<float>(shifted | 0x7F800000)
+                                                    : std::bit_cast<float>(shifted) * 0x1p112f;
   return (bits & 0x8000) != 0 ? -magnitude : magnitude;
 }
 

@@ -13,7 +13,8 @@ absl::StatusOr<Shape> Shape::FromSizes(absl::Span<const int64_t> sizes) {
   for (int64_t size : sizes) {
     if (size < 0) return OutOfRange("shape [", absl::StrJoin(sizes, ", "), "] has a negative size");
     if (__builtin_mul_overflow(count, std::max<int64_t>(size, 1), &count) || count > kMaxElements) {
-      return ResourceExhausted("shape [", absl::StrJoin(sizes, ", "), "] is above the limit of 2^48 elements");
+      return ResourceExhausted("shape [", absl::StrJoin(sizes, ", "),
+                               "] is above the limit of 2^48 elements");
     }
     shape.push_back(size);
   }

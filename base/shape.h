@@ -57,8 +57,10 @@ class Shape {
 
 // A tensor seen from one of its axes.
 struct AxisSplit {
-  AxisSplit(int64_t outer, int64_t length, int64_t inner) : outer(outer), length(length), inner(inner) {}
-  AxisSplit(const Shape& shape, int axis) : AxisSplit(shape.Count(0, axis), shape[axis], shape.CountFrom(axis + 1)) {}
+  AxisSplit(int64_t outer, int64_t length, int64_t inner)
+      : outer(outer), length(length), inner(inner) {}
+  AxisSplit(const Shape& shape, int axis)
+      : AxisSplit(shape.Count(0, axis), shape[axis], shape.CountFrom(axis + 1)) {}
 
   int64_t outer;
   int64_t length;
@@ -66,7 +68,9 @@ struct AxisSplit {
 };
 
 // Counts a valid negative axis from the back.
-inline int WrapAxis(int64_t axis, int rank) { return static_cast<int>(axis < 0 ? axis + rank : axis); }
+inline int WrapAxis(int64_t axis, int rank) {
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
 
 // For a non-negative `a` and a positive `b`.
 constexpr int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }

@@ -60,7 +60,7 @@ inline constexpr ErrorFactory<ErrorKind::kCancelled> Cancelled;
 
 }  // namespace vmexe
 
-#define VMEXE_RETURN_IF_ERROR(expression) \
+#define VMEXE_RETURN_IF_ERROR(expression)                                               \
   if (absl::Status vmexe_status = (expression); ABSL_PREDICT_FALSE(!vmexe_status.ok())) \
   return vmexe_status
 
@@ -69,8 +69,8 @@ inline constexpr ErrorFactory<ErrorKind::kCancelled> Cancelled;
 
 #define VMEXE_JOIN_TOKENS(a, b) a##b
 #define VMEXE_JOIN(a, b) VMEXE_JOIN_TOKENS(a, b)
-#define VMEXE_ASSIGN_THROUGH(result, target, expression) \
-  auto result = (expression); \
+#define VMEXE_ASSIGN_THROUGH(result, target, expression)                   \
+  auto result = (expression);                                              \
   if (ABSL_PREDICT_FALSE(!result.ok())) return std::move(result).status(); \
   target = *std::move(result)
 

@@ -11,9 +11,12 @@ namespace {
 
 std::string ElementString(const TensorView& tensor, int64_t index) {
   if (tensor.dtype == DType::kBool) return tensor.IntegerAt(index) != 0 ? "true" : "false";
-  if (tensor.dtype == DType::kFloat16) return absl::StrCat(Float16ToFloat(tensor.as<uint16_t>()[index]));
-  if (tensor.dtype == DType::kBfloat16) return absl::StrCat(Bfloat16ToFloat(tensor.as<uint16_t>()[index]));
-  return VisitDType(tensor.dtype, [&]<typename T>(T) { return absl::StrCat(+tensor.as<T>()[index]); });
+  if (tensor.dtype == DType::kFloat16)
+    return absl::StrCat(Float16ToFloat(tensor.as<uint16_t>()[index]));
+  if (tensor.dtype == DType::kBfloat16)
+    return absl::StrCat(Bfloat16ToFloat(tensor.as<uint16_t>()[index]));
+  return VisitDType(tensor.dtype,
+                    [&]<typename T>(T) { return absl::StrCat(+tensor.as<T>()[index]); });
 }
 
 }  // namespace
@@ -21,7 +24,8 @@ std::string ElementString(const TensorView& tensor, int64_t index) {
 int64_t TensorView::WidenedAt(int64_t index) const {
   if (dtype == DType::kBool) return as<uint8_t>()[index] != 0;
   if (dtype == DType::kUint64) {
-    return static_cast<int64_t>(std::min<uint64_t>(as<uint64_t>()[index], std::numeric_limits<int64_t>::max()));
+    return static_cast<int64_t>(
+        std::min<uint64_t>(as<uint64_t>()[index], std::numeric_limits<int64_t>::max()));
   }
   return VisitDType(dtype, [&]<typename T>(T) { return static_cast<int64_t>(as<T>()[index]); });
 }
@@ -33,7 +37,8 @@ HostTensor HostTensor::Allocate(DType dtype, const Shape& shape, Layout layout) 
   tensor.shape = shape;
   tensor.layout = layout;
   tensor.data = static_cast<std::byte*>(::operator new(tensor.byte_size(), kAligned));
-  tensor.owner = std::shared_ptr<std::byte>(tensor.data, [](std::byte* data) { ::operator delete(data, kAligned); });
+  tensor.owner = std::shared_ptr<std::byte>(
+      tensor.data, [](std::byte* data) { ::operator delete(data, kAligned); });
   return tensor;
 }
 

@@ -29,9 +29,11 @@ inline constexpr int64_t kPanelWidth = 16;
 // Weights of rank 2 are one matrix. Above that, the first axis counts matrices,
 // the last is their columns, and those between are their rows.
 struct MatrixStack {
-  MatrixStack(int64_t count, int64_t rows, int64_t columns) : count(count), rows(rows), columns(columns) {}
+  MatrixStack(int64_t count, int64_t rows, int64_t columns)
+      : count(count), rows(rows), columns(columns) {}
   explicit MatrixStack(const Shape& shape)
-      : MatrixStack(shape.rank() > 2 ? shape[0] : 1, shape.Count(shape.rank() > 2 ? 1 : 0, shape.rank() - 1), shape.back()) {}
+      : MatrixStack(shape.rank() > 2 ? shape[0] : 1,
+                    shape.Count(shape.rank() > 2 ? 1 : 0, shape.rank() - 1), shape.back()) {}
   int64_t packed_matrix_size() const { return rows * RoundUp(columns, kPanelWidth); }
 
   int64_t count;
@@ -81,7 +83,8 @@ struct HostTensor : TensorView {
   static HostTensor Of(DType dtype, const Shape& shape, absl::Span<const T> values) {
     HostTensor tensor = Allocate(dtype, shape);
     VisitDType(dtype, [&]<typename Element>(Element) {
-      std::transform(values.begin(), values.end(), tensor.as<Element>(), [](T value) { return static_cast<Element>(value); });
+      std::transform(values.begin(), values.end(), tensor.as<Element>(),
+                     [](T value) { return static_cast<Element>(value); });
     });
     return tensor;
   }

@@ -55,7 +55,8 @@ class SerializedProgram {
 // Checks the checksums and decodes. Constants point into `file`, which must be
 // aligned to kAlignment and which `owner` keeps alive. The result still has to
 // be verified.
-absl::StatusOr<Program> ParseProgram(absl::string_view file, const std::shared_ptr<const void>& owner);
+absl::StatusOr<Program> ParseProgram(absl::string_view file,
+                                     const std::shared_ptr<const void>& owner);
 
 }  // namespace vmexe
 

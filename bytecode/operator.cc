@@ -12,10 +12,11 @@ struct Entry {
   bool optional = false;
   bool repeated = false;
 };
-using Entries = absl::InlinedVector<Entry, 8>;
+using Entries = std::vector<Entry>;
 
 Entries ParseEntries(absl::string_view text) {
   Entries entries;
+  entries.reserve(text.size());
   for (char c : text) {
     if (absl::ascii_isupper(c)) entries.push_back({c});
     if (c == '?') entries.back().optional = true;
@@ -24,10 +25,16 @@ Entries ParseEntries(absl::string_view text) {
   return entries;
 }
 
-Entries OperandEntries(absl::string_view signature) { return ParseEntries(signature.substr(0, signature.find('>'))); }
-Entries ResultEntries(absl::string_view signature) { return ParseEntries(signature.substr(signature.find('>'))); }
+Entries OperandEntries(absl::string_view signature) {
+  return ParseEntries(signature.substr(0, signature.find('>')));
+}
+Entries ResultEntries(absl::string_view signature) {
+  return ParseEntries(signature.substr(signature.find('>')));
+}
 
-int NumFixed(const Entries& entries) { return static_cast<int>(entries.size()) - entries.back().repeated; }
+int NumFixed(const Entries& entries) {
+  return static_cast<int>(entries.size()) - entries.back().repeated;
+}
 
 const Entry* EntryAt(const Entries& entries, int index) {
   if (index < std::ssize(entries)) return &entries[index];
@@ -35,7 +42,9 @@ const Entry* EntryAt(const Entries& entries, int index) {
 }
 
 absl::Status CheckOperand(char letter, int index, DType dtype, std::optional<DType>& shared) {
-  const auto wrong = [&](const char* expected) { return TypeError("operand ", index, " is ", Name(dtype), ", expected ", expected); };
+  const auto wrong = [&](const char* expected) {
+    return TypeError("operand ", index, " is ", Name(dtype), ", expected ", expected);
+  };
   if (letter == 'T' || letter == 'N') {
     if (shared && *shared != dtype) return wrong(Name(*shared));
     shared = dtype;
@@ -51,19 +60,23 @@ absl::Status CheckOperand(char letter, int index, DType dtype, std::optional<DTy
 }
 
 // The type that a chain gives. An epilogue must keep its operator's float32.
-absl::StatusOr<DType> CheckChain(const Chain& chain, bool is_epilogue, absl::Span<const std::optional<DType>> operands) {
+absl::StatusOr<DType> CheckChain(const Chain& chain, bool is_epilogue,
+                                 absl::Span<const std::optional<DType>> operands) {
   if (is_epilogue && chain.empty() && operands.empty()) return DType::kFloat32;
   absl::InlinedVector<DType, Chain::kMaxOperands> types;
   if (is_epilogue) types.push_back(DType::kFloat32);
   for (const std::optional<DType>& operand : operands) types.push_back(*operand);
   VMEXE_ASSIGN_OR_RETURN(const DType result, chain.ResultType(types));
-  if (is_epilogue && result != DType::kFloat32) return TypeError("an epilogue gives ", Name(result));
+  if (is_epilogue && result != DType::kFloat32)
+    return TypeError("an epilogue gives ", Name(result));
   return result;
 }
 
 }  // namespace
 
-bool Operator::moves_elements() const { return absl::EndsWith(signature, "> T") || absl::EndsWith(signature, "> T T*"); }
+bool Operator::moves_elements() const {
+  return absl::EndsWith(signature, "> T") || absl::EndsWith(signature, "> T T*");
+}
 
 char Operator::OperandLetter(int index) const {
   const Entries entries = OperandEntries(signature);
@@ -74,7 +87,8 @@ char Operator::OperandLetter(int index) const {
 int Operator::num_fixed_operands() const { return NumFixed(OperandEntries(signature)); }
 int Operator::num_results() const { return NumFixed(ResultEntries(signature)); }
 
-absl::StatusOr<std::vector<DType>> Operator::ResultTypes(const void* attrs, absl::Span<const std::optional<DType>> operands, int results) const {
+absl::StatusOr<std::vector<DType>> Operator::ResultTypes(
+    const void* attrs, absl::Span<const std::optional<DType>> operands, int results) const {
   const Entries inputs = OperandEntries(signature);
   const Entries outputs = ResultEntries(signature);
   std::optional<DType> shared;
@@ -92,7 +106,8 @@ absl::StatusOr<std::vector<DType>> Operator::ResultTypes(const void* attrs, absl
     const size_t first = is_epilogue ? std::min<size_t>(NumFixed(inputs), operands.size()) : 0;
     VMEXE_ASSIGN_OR_RETURN(shared, CheckChain(*program, is_epilogue, operands.subspan(first)));
   }
-  if (results < NumFixed(outputs) || EntryAt(outputs, results - 1) == nullptr) return TypeError("it cannot have ", results, " results");
+  if (results < NumFixed(outputs) || EntryAt(outputs, results - 1) == nullptr)
+    return TypeError("it cannot have ", results, " results");
   std::vector<DType> types;
   for (int i = 0; i < results; ++i) {
     const char letter = EntryAt(outputs, i)->letter;

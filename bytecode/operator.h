@@ -56,7 +56,9 @@ struct Operator {
 
   // Checks the operands, of which absent ones are nullopt, and the number of
   // results.
-  absl::StatusOr<std::vector<DType>> ResultTypes(const void* attrs, absl::Span<const std::optional<DType>> operands, int results) const;
+  absl::StatusOr<std::vector<DType>> ResultTypes(const void* attrs,
+                                                 absl::Span<const std::optional<DType>> operands,
+                                                 int results) const;
 };
 
 // Lets the compiler's code name an operator together with its attribute type.
@@ -97,8 +99,10 @@ struct ErasedAttrs {
 template <typename Attrs, auto kShape, auto kKernel, auto kReuse = NeverReuse<Attrs>>
 constexpr TypedOperator<Attrs> Define(const char* name, const char* signature) {
   using Erased = ErasedAttrs<Attrs>;
-  return {{name, signature, Erased::Read, Erased::Write, Erased::ChainOf, Erased::template Call<kShape, ShapeContext&>,
-           Erased::template Call<kReuse, const KernelContext&>, Erased::template Call<kKernel, const KernelContext&>}};
+  return {{name, signature, Erased::Read, Erased::Write, Erased::ChainOf,
+           Erased::template Call<kShape, ShapeContext&>,
+           Erased::template Call<kReuse, const KernelContext&>,
+           Erased::template Call<kKernel, const KernelContext&>}};
 }
 
 }  // namespace vmexe

@@ -46,7 +46,6 @@ const char* Name(Opcode opcode);
 struct Operand {
   bool is_tensor() const { return bank == Bank::kTensor || bank == Bank::kConstant; }
   bool is_integer() const { return bank == Bank::kInteger || bank == Bank::kLiteral; }
-  bool SameRegister(const Operand& other) const { return bank == other.bank && index == other.index; }
 
   Bank bank = Bank::kNone;
   // The instruction takes the tensor, and leaves the register empty.

@@ -13,7 +13,9 @@
 namespace vmexe {
 namespace {
 
-absl::string_view Text(const flatbuffers::String* text) { return text != nullptr ? absl::string_view(text->c_str(), text->size()) : ""; }
+absl::string_view Text(const flatbuffers::String* text) {
+  return text != nullptr ? absl::string_view(text->c_str(), text->size()) : "";
+}
 
 absl::StatusOr<DType> DecodeDType(const flatbuffers::String* name) {
   if (const std::optional<DType> dtype = DTypeNamed(Text(name))) return *dtype;
@@ -45,7 +47,8 @@ Operands DecodeOperands(const flatbuffers::Vector<const fb::Operand*>& encoded) 
 }
 
 template <typename Encoded, typename Item, typename Decoder>
-absl::Status DecodeList(const flatbuffers::Vector<flatbuffers::Offset<Encoded>>* encoded, std::vector<Item>& items, const Decoder& decode) {
+absl::Status DecodeList(const flatbuffers::Vector<flatbuffers::Offset<Encoded>>* encoded,
+                        std::vector<Item>& items, const Decoder& decode) {
   if (encoded == nullptr) return absl::OkStatus();
   items.reserve(encoded->size());
   for (const Encoded* element : *encoded) {
@@ -73,7 +76,8 @@ absl::StatusOr<Instruction> DecodeInstruction(const fb::Instruction* encoded) {
   instruction.origin = std::string(Text(encoded->origin()));
   if (instruction.opcode != Opcode::kInvoke) return instruction;
   instruction.op = OperatorNamed(Text(encoded->op()));
-  if (instruction.op == nullptr) return Unsupported("unknown operator '", Text(encoded->op()), "'; upgrade vmexe");
+  if (instruction.op == nullptr)
+    return Unsupported("unknown operator '", Text(encoded->op()), "'; upgrade vmexe");
   AttributeList attributes;
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->attributes(), attributes, DecodeAttribute));
   VMEXE_ASSIGN_OR_RETURN(instruction.attrs, instruction.op->read_attrs(attributes));
@@ -91,7 +95,8 @@ absl::StatusOr<Function> DecodeFunction(const fb::Function* encoded) {
   function.name = encoded->name()->str();
   function.num_integer_registers = encoded->num_integer_registers();
   function.parameters = DecodeOperands(*encoded->parameters());
-  VMEXE_RETURN_IF_ERROR(DecodeList(encoded->tensor_registers(), function.tensor_registers, DecodeDType));
+  VMEXE_RETURN_IF_ERROR(
+      DecodeList(encoded->tensor_registers(), function.tensor_registers, DecodeDType));
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->results(), function.results, DecodeRegisterType));
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->code(), function.code, DecodeInstruction));
   return function;
@@ -103,22 +108,28 @@ absl::StatusOr<Port> DecodePort(const fb::Port* encoded) {
   VMEXE_ASSIGN_OR_RETURN(port.dtype, DecodeDType(encoded->dtype()));
   if (encoded->shape() == nullptr) return port;
   port.shape.emplace();
-  for (const fb::Size* size : *encoded->shape()) port.shape->push_back({size->value(), size->label()->str()});
+  for (const fb::Size* size : *encoded->shape())
+    port.shape->push_back({size->value(), size->label()->str()});
   return port;
 }
 
-absl::StatusOr<HostTensor> DecodeConstant(const fb::Constant* encoded, absl::string_view weights, const std::shared_ptr<const void>& owner) {
+absl::StatusOr<HostTensor> DecodeConstant(const fb::Constant* encoded, absl::string_view weights,
+                                          const std::shared_ptr<const void>& owner) {
   HostTensor constant;
   VMEXE_ASSIGN_OR_RETURN(constant.dtype, DecodeDType(encoded->dtype()));
   VMEXE_ASSIGN_OR_RETURN(constant.shape, Shape::FromSizes(DecodeIntegers(*encoded->shape())));
-  const auto* layout = std::find(std::begin(kLayoutNames), std::end(kLayoutNames), Text(encoded->layout()));
-  if (layout == std::end(kLayoutNames)) return Unsupported("unknown layout '", Text(encoded->layout()), "'; upgrade vmexe");
+  const auto* layout =
+      std::find(std::begin(kLayoutNames), std::end(kLayoutNames), Text(encoded->layout()));
+  if (layout == std::end(kLayoutNames))
+    return Unsupported("unknown layout '", Text(encoded->layout()), "'; upgrade vmexe");
   constant.layout = static_cast<Layout>(layout - kLayoutNames);
-  if (constant.layout == Layout::kPanels16 && (constant.rank() < 2 || constant.dtype != DType::kFloat32)) {
+  if (constant.layout == Layout::kPanels16 &&
+      (constant.rank() < 2 || constant.dtype != DType::kFloat32)) {
     return InvalidFile("a packed constant is not a float32 matrix");
   }
   const int64_t offset = encoded->offset();
-  if (offset < 0 || offset % kAlignment != 0 || constant.byte_size() > std::ssize(weights) - offset) {
+  if (offset < 0 || offset % kAlignment != 0 ||
+      constant.byte_size() > std::ssize(weights) - offset) {
     return InvalidFile("a constant lies outside the weights");
   }
   constant.data = reinterpret_cast<std::byte*>(const_cast<char*>(weights.data())) + offset;
@@ -132,13 +143,18 @@ absl::StatusOr<FileHeader> ReadHeader(absl::string_view file) {
   if (file.size() < sizeof(header)) return InvalidFile("the file is cut off in its header");
   std::memcpy(&header, file.data(), sizeof(header));
   if (header.version != kFormatVersion) {
-    return Unsupported("the file has format version ", header.version, " and this build reads ", kFormatVersion, "; upgrade vmexe");
+    return Unsupported("the file has format version ", header.version, " and this build reads ",
+                       kFormatVersion, "; upgrade vmexe");
   }
   const uint64_t rest = file.size() - sizeof(header);
   if (header.program_bytes > rest || header.weight_bytes != rest - header.program_bytes) {
-    return InvalidFile("the file has ", file.size(), " bytes, but its header promises ", sizeof(header) + header.program_bytes + header.weight_bytes, "; it is cut off or damaged");
+    return InvalidFile("the file has ", file.size(), " bytes, but its header promises ",
+                       sizeof(header) + header.program_bytes + header.weight_bytes,
+                       "; it is cut off or damaged");
   }
-  if (header.program_bytes % kAlignment != 0 || header.program_bytes >= FLATBUFFERS_MAX_BUFFER_SIZE || header.reserved[0] != 0 || header.reserved[1] != 0) {
+  if (header.program_bytes % kAlignment != 0 ||
+      header.program_bytes >= FLATBUFFERS_MAX_BUFFER_SIZE || header.reserved[0] != 0 ||
+      header.reserved[1] != 0) {
     return InvalidFile("the header is damaged");
   }
   return header;
@@ -146,22 +162,28 @@ absl::StatusOr<FileHeader> ReadHeader(absl::string_view file) {
 
 }  // namespace
 
-absl::StatusOr<Program> ParseProgram(absl::string_view file, const std::shared_ptr<const void>& owner) {
+absl::StatusOr<Program> ParseProgram(absl::string_view file,
+                                     const std::shared_ptr<const void>& owner) {
   VMEXE_ASSIGN_OR_RETURN(const FileHeader header, ReadHeader(file));
   const absl::string_view section = file.substr(sizeof(header), header.program_bytes);
   const absl::string_view weights = file.substr(sizeof(header) + header.program_bytes);
-  if (XXH3_64bits(section.data(), section.size()) != header.program_checksum) return InvalidFile("the program is damaged: its checksum does not match");
-  if (XXH3_64bits(weights.data(), weights.size()) != header.weight_checksum) return InvalidFile("the weights are damaged: their checksum does not match");
+  if (XXH3_64bits(section.data(), section.size()) != header.program_checksum)
+    return InvalidFile("the program is damaged: its checksum does not match");
+  if (XXH3_64bits(weights.data(), weights.size()) != header.weight_checksum)
+    return InvalidFile("the weights are damaged: their checksum does not match");
 
   // A table takes at least 4 bytes, unless a file reuses tables to blow up its size.
   constexpr int kMaxDepth = 8;
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(section.data()), section.size(), kMaxDepth, section.size() / 4);
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(section.data()), section.size(),
+                                 kMaxDepth, section.size() / 4);
   if (!fb::VerifyProgramBuffer(verifier)) return InvalidFile("the program is malformed");
   const fb::Program* encoded = fb::GetProgram(section.data());
 
   Program program;
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->functions(), program.functions, DecodeFunction));
-  VMEXE_RETURN_IF_ERROR(DecodeList(encoded->constants(), program.constants, [&](const fb::Constant* constant) { return DecodeConstant(constant, weights, owner); }));
+  VMEXE_RETURN_IF_ERROR(DecodeList(
+      encoded->constants(), program.constants,
+      [&](const fb::Constant* constant) { return DecodeConstant(constant, weights, owner); }));
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->inputs(), program.inputs, DecodePort));
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->outputs(), program.outputs, DecodePort));
   return program;

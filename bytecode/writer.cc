@@ -20,8 +20,10 @@ class Encoder {
  public:
   std::string Encode(const Program& program, const std::vector<int64_t>& offsets) {
     auto offset = offsets.begin();
-    const auto functions = List(program.functions, [&](const Function& function) { return Encode(function); });
-    const auto constants = List(program.constants, [&](const TensorView& constant) { return Encode(constant, *offset++); });
+    const auto functions =
+        List(program.functions, [&](const Function& function) { return Encode(function); });
+    const auto constants = List(
+        program.constants, [&](const TensorView& constant) { return Encode(constant, *offset++); });
     const auto inputs = List(program.inputs, [&](const Port& port) { return Encode(port); });
     const auto outputs = List(program.outputs, [&](const Port& port) { return Encode(port); });
     builder_.Finish(fb::CreateProgram(builder_, functions, constants, inputs, outputs));
@@ -30,27 +32,37 @@ class Encoder {
 
  private:
   template <typename Item, typename ItemEncoder>
-  Offset<flatbuffers::Vector<std::invoke_result_t<ItemEncoder, Item>>> List(const std::vector<Item>& items, const ItemEncoder& encode) {
+  Offset<flatbuffers::Vector<std::invoke_result_t<ItemEncoder, Item>>> List(
+      const std::vector<Item>& items, const ItemEncoder& encode) {
     std::vector<std::invoke_result_t<ItemEncoder, Item>> encoded;
     encoded.reserve(items.size());
     for (const Item& item : items) encoded.push_back(encode(item));
     return builder_.CreateVector(encoded);
   }
 
-  Offset<flatbuffers::String> Text(absl::string_view text) { return builder_.CreateSharedString(text.data(), text.size()); }
+  Offset<flatbuffers::String> Text(absl::string_view text) {
+    return builder_.CreateSharedString(text.data(), text.size());
+  }
 
   Offset<flatbuffers::Vector<const fb::Operand*>> Encode(const Operands& operands) {
     std::vector<fb::Operand> encoded;
-    for (const Operand& operand : operands) encoded.emplace_back(operand.index, static_cast<uint8_t>(operand.bank), operand.last_use);
+    for (const Operand& operand : operands)
+      encoded.emplace_back(operand.index, static_cast<uint8_t>(operand.bank), operand.last_use);
     return builder_.CreateVectorOfStructs(encoded);
   }
 
   Offset<fb::Attribute> Encode(const Attribute& attribute) {
     const auto name = Text(attribute.name);
-    if (const auto* integer = std::get_if<int64_t>(&attribute.value)) return fb::CreateAttribute(builder_, name, *integer);
-    if (const auto* real = std::get_if<float>(&attribute.value)) return fb::CreateAttribute(builder_, name, flatbuffers::nullopt, *real);
-    if (const auto* text = std::get_if<std::string>(&attribute.value)) return fb::CreateAttribute(builder_, name, flatbuffers::nullopt, flatbuffers::nullopt, Text(*text));
-    return fb::CreateAttribute(builder_, name, flatbuffers::nullopt, flatbuffers::nullopt, 0, builder_.CreateVector(std::get<std::vector<int64_t>>(attribute.value)));
+    if (const auto* integer = std::get_if<int64_t>(&attribute.value))
+      return fb::CreateAttribute(builder_, name, *integer);
+    if (const auto* real = std::get_if<float>(&attribute.value))
+      return fb::CreateAttribute(builder_, name, flatbuffers::nullopt, *real);
+    if (const auto* text = std::get_if<std::string>(&attribute.value))
+      return fb::CreateAttribute(builder_, name, flatbuffers::nullopt, flatbuffers::nullopt,
+                                 Text(*text));
+    return fb::CreateAttribute(
+        builder_, name, flatbuffers::nullopt, flatbuffers::nullopt, 0,
+        builder_.CreateVector(std::get<std::vector<int64_t>>(attribute.value)));
   }
 
   Offset<fb::Instruction> Encode(const Instruction& instruction) {
@@ -58,18 +70,27 @@ class Encoder {
     const auto inputs = Encode(instruction.inputs);
     const auto outputs = Encode(instruction.outputs);
     const auto name = op != nullptr ? Text(op->name) : 0;
-    const auto attributes = op != nullptr ? List(op->write_attrs(instruction.attrs.get()), [&](const Attribute& attribute) { return Encode(attribute); }) : 0;
+    const auto attributes =
+        op != nullptr ? List(op->write_attrs(instruction.attrs.get()),
+                             [&](const Attribute& attribute) { return Encode(attribute); })
+                      : 0;
     const auto origin = instruction.origin.empty() ? 0 : Text(instruction.origin);
-    return fb::CreateInstruction(builder_, static_cast<uint8_t>(instruction.opcode), instruction.immediate, inputs, outputs, name, attributes, origin);
+    return fb::CreateInstruction(builder_, static_cast<uint8_t>(instruction.opcode),
+                                 instruction.immediate, inputs, outputs, name, attributes, origin);
   }
 
   Offset<fb::Function> Encode(const Function& function) {
     const auto name = Text(function.name);
-    const auto registers = List(function.tensor_registers, [&](DType dtype) { return Text(Name(dtype)); });
+    const auto registers =
+        List(function.tensor_registers, [&](DType dtype) { return Text(Name(dtype)); });
     const auto parameters = Encode(function.parameters);
-    const auto results = List(function.results, [&](RegisterType type) { return Text(type ? Name(*type) : kIntegerTypeName); });
-    const auto code = List(function.code, [&](const Instruction& instruction) { return Encode(instruction); });
-    return fb::CreateFunction(builder_, name, registers, function.num_integer_registers, parameters, results, code);
+    const auto results = List(function.results, [&](RegisterType type) {
+      return Text(type ? Name(*type) : kIntegerTypeName);
+    });
+    const auto code =
+        List(function.code, [&](const Instruction& instruction) { return Encode(instruction); });
+    return fb::CreateFunction(builder_, name, registers, function.num_integer_registers, parameters,
+                              results, code);
   }
 
   Offset<fb::Constant> Encode(const TensorView& constant, int64_t offset) {
@@ -82,7 +103,12 @@ class Encoder {
   Offset<fb::Port> Encode(const Port& port) {
     const auto name = Text(port.name);
     const auto dtype = Text(Name(port.dtype));
-    const auto shape = port.shape ? List(*port.shape, [&](const Port::Size& size) { return fb::CreateSize(builder_, size.value, Text(size.label)); }) : 0;
+    const auto shape = port.shape
+                           ? List(*port.shape,
+                                  [&](const Port::Size& size) {
+                                    return fb::CreateSize(builder_, size.value, Text(size.label));
+                                  })
+                           : 0;
     return fb::CreatePort(builder_, name, dtype, shape);
   }
 
@@ -92,7 +118,8 @@ class Encoder {
 }  // namespace
 
 SerializedProgram::SerializedProgram(const Program& program) : pieces_(2) {
-  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> hash(XXH3_createState(), XXH3_freeState);
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> hash(XXH3_createState(),
+                                                                      XXH3_freeState);
   XXH3_64bits_reset(hash.get());
   std::vector<int64_t> offsets;
   for (const TensorView& constant : program.constants) {

@@ -21,11 +21,14 @@ double CyclesPerElement(Fn fn, bool vectorized) {
 
 }  // namespace
 
-ChainRunner::ChainRunner(const Chain& chain, absl::Span<const TensorView* const> operands, const TensorView& out) : chain_(chain) {
+ChainRunner::ChainRunner(const Chain& chain, absl::Span<const TensorView* const> operands,
+                         const TensorView& out)
+    : chain_(chain) {
   Bind(operands, out);
 }
 
-ChainRunner::ChainRunner(const Chain& epilogue, const KernelContext& k, int first_operand) : chain_(epilogue) {
+ChainRunner::ChainRunner(const Chain& epilogue, const KernelContext& k, int first_operand)
+    : chain_(epilogue) {
   if (epilogue.empty()) return;
   const TensorView* operands[Chain::kMaxOperands];
   size_t count = 0;
@@ -55,7 +58,10 @@ void ChainRunner::Bind(absl::Span<const TensorView* const> operands, const Tenso
     temporary_element_size_ = std::max(temporary_element_size_, SizeOf(step.ResultType(dtype)));
   }
   const unsigned bytes_per_element = chain_.num_temporaries() * temporary_element_size_;
-  tile_size_ = chain_.steps().size() == 1 ? kMaxElements : std::min(kMaxTileSize, kTemporaryBytes >> std::bit_width(bytes_per_element - 1));
+  tile_size_ =
+      chain_.steps().size() == 1
+          ? kMaxElements
+          : std::min(kMaxTileSize, kTemporaryBytes >> std::bit_width(bytes_per_element - 1));
   MergeAxes(operands, out.shape);
 }
 
@@ -126,7 +132,8 @@ void ChainRunner::RunTile(int64_t row, int64_t column, int64_t rows, int64_t col
     const Operand& operand = operands_[i];
     int64_t offset = 0;
     for (int axis = 0; axis < num_axes_; ++axis) offset += position[axis] * operand.strides[axis];
-    strips[i] = {operand.data + offset * operand.element_size, operand.strides[1], operand.strides[0] == 0};
+    strips[i] = {operand.data + offset * operand.element_size, operand.strides[1],
+                 operand.strides[0] == 0};
   }
 
   alignas(kAlignment) std::byte temporaries[kTemporaryBytes];
@@ -134,8 +141,10 @@ void ChainRunner::RunTile(int64_t row, int64_t column, int64_t rows, int64_t col
   for (int s = 0; s < num_steps; ++s) {
     const Chain::Step& step = chain_.steps()[s];
     Strip& result = strips[Chain::StepRef(s)];
-    result = s + 1 == num_steps ? Strip{out_ + (row * sizes_[0] + column) * out_element_size_, columns, false}
-                                : Strip{temporaries + chain_.temporary(s) * tile_size_ * temporary_element_size_, columns, false};
+    result = s + 1 == num_steps
+                 ? Strip{out_ + (row * sizes_[0] + column) * out_element_size_, columns, false}
+                 : Strip{temporaries + chain_.temporary(s) * tile_size_ * temporary_element_size_,
+                         columns, false};
     // Short rows waste lanes, so they are joined when no argument tells them apart.
     bool joinable = true;
     Strip arguments[kMaxArity];

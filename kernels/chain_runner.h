@@ -16,7 +16,8 @@ namespace vmexe {
 class ChainRunner {
  public:
   // The operands must broadcast to `out`.
-  ChainRunner(const Chain& chain, absl::Span<const TensorView* const> operands, const TensorView& out);
+  ChainRunner(const Chain& chain, absl::Span<const TensorView* const> operands,
+              const TensorView& out);
 
   // For an epilogue, which may be empty: $0 is the kernel's output itself.
   ChainRunner(const Chain& epilogue, const KernelContext& k, int first_operand);

@@ -27,16 +27,19 @@ void ForEachReachingTap(const WindowAxis& axis, int64_t output, const Visitor& v
 
 struct TransposedConv {
   // Computes the outputs first_x, first_x + stride, ... of a run, for one group.
-  void RunPhase(const PixelRun& run, int64_t first_x, int64_t group, float* first_out, int worker) const {
+  void RunPhase(const PixelRun& run, int64_t first_x, int64_t group, float* first_out,
+                int worker) const {
     const int64_t rows = DivideRoundingUp(run.end_x - first_x, g.x.stride);
     const float** table = tables + worker * max_taps * kBlockRows;
     int64_t* depths = all_depths + worker * max_taps;
     int64_t segments = 0;
     ForEachReachingTap(g.y, run.y, [&](int64_t tap_y, int64_t y) {
       if (y < 0 || y >= g.y.input) return;
-      const float* row = input + (run.image * g.y.input + y) * g.x.input * g.input_channels + group * group_inputs;
+      const float* row =
+          input + (run.image * g.y.input + y) * g.x.input * g.input_channels + group * group_inputs;
       ForEachReachingTap(g.x, first_x, [&](int64_t tap_x, int64_t x) {
-        for (int64_t i = 0; i < rows; ++i, ++x) table[segments * rows + i] = x >= 0 && x < g.x.input ? row + x * g.input_channels : zeros;
+        for (int64_t i = 0; i < rows; ++i, ++x)
+          table[segments * rows + i] = x >= 0 && x < g.x.input ? row + x * g.input_channels : zeros;
         depths[segments++] = (tap_y * g.x.kernel + tap_x) * group_inputs;
       });
     });
@@ -71,26 +74,38 @@ absl::Status ConvTransposeKernel(const ConvTransposeAttrs& attrs, const KernelCo
   const WindowGeometry g(attrs.window, weights.shape.begin() + 1, k);
   const MatrixStack stack(weights.shape);
   VMEXE_ASSIGN_OR_RETURN(const PanelStack panels, PanelsOf(weights, stack, k));
-  TransposedConv conv = {g, k.input(0).floats(), panels, k.optional_floats(kBiasOperand), weights.shape[weights.rank() - 2], g.y.kernel * g.x.kernel};
-  VMEXE_ASSIGN_OR_RETURN(conv.tables, k.Scratch<const float*>(conv.max_taps * kBlockRows, k.threads));
+  TransposedConv conv = {g,
+                         k.input(0).floats(),
+                         panels,
+                         k.optional_floats(kBiasOperand),
+                         weights.shape[weights.rank() - 2],
+                         g.y.kernel * g.x.kernel};
+  VMEXE_ASSIGN_OR_RETURN(conv.tables,
+                         k.Scratch<const float*>(conv.max_taps * kBlockRows, k.threads));
   VMEXE_ASSIGN_OR_RETURN(conv.all_depths, k.Scratch<int64_t>(conv.max_taps, k.threads));
   VMEXE_ASSIGN_OR_RETURN(conv.zeros, k.Scratch<float>(conv.group_inputs));
   std::fill_n(conv.zeros, conv.group_inputs, 0.0f);
 
   const int64_t channels = g.output_channels;
   const ChainRunner epilogue(attrs.epilogue, k, kOperandsWithBias);
-  const double cycles_per_pixel = CyclesPerRow(stack.rows / (g.y.stride * g.x.stride), stack.columns) * static_cast<double>(stack.count);
-  ParallelFor(k.threads, g.batch * g.y.output * g.x.output, cycles_per_pixel, [&](int64_t begin, int64_t end, int worker) {
-    ForEachPixelRun(g, begin, end, kBlockRows * g.x.stride, [&](const PixelRun& run, int64_t pixel) {
-      const int64_t pixels = run.end_x - run.first_x;
-      for (int64_t phase = 0; phase < std::min(g.x.stride, pixels); ++phase) {
-        for (int64_t group = 0; group < stack.count; ++group) {
-          conv.RunPhase(run, run.first_x + phase, group, k.output().floats() + (pixel + phase) * channels, worker);
-        }
-      }
-      epilogue.Run(pixel * channels, (pixel + pixels) * channels);
-    });
-  });
+  const double cycles_per_pixel =
+      CyclesPerRow(stack.rows / (g.y.stride * g.x.stride), stack.columns) *
+      static_cast<double>(stack.count);
+  ParallelFor(k.threads, g.batch * g.y.output * g.x.output, cycles_per_pixel,
+              [&](int64_t begin, int64_t end, int worker) {
+                ForEachPixelRun(
+                    g, begin, end, kBlockRows * g.x.stride,
+                    [&](const PixelRun& run, int64_t pixel) {
+                      const int64_t pixels = run.end_x - run.first_x;
+                      for (int64_t phase = 0; phase < std::min(g.x.stride, pixels); ++phase) {
+                        for (int64_t group = 0; group < stack.count; ++group) {
+                          conv.RunPhase(run, run.first_x + phase, group,
+                                        k.output().floats() + (pixel + phase) * channels, worker);
+                        }
+                      }
+                      epilogue.Run(pixel * channels, (pixel + pixels) * channels);
+                    });
+              });
   return absl::OkStatus();
 }
 

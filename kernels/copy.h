@@ -22,7 +22,8 @@ inline void CopyBytes(const std::byte* from, int64_t bytes, std::byte* to) {
 }
 
 // Copies `count` elements that lie `stride` elements apart. A stride of 0 fills.
-void CopyElements(const std::byte* from, int64_t stride, int64_t count, int element_size, std::byte* to);
+void CopyElements(const std::byte* from, int64_t stride, int64_t count, int element_size,
+                  std::byte* to);
 
 // A walk through a tensor, in the order of the dense copy that it makes.
 class StridedView {

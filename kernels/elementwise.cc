@@ -21,7 +21,9 @@ absl::Status ElementwiseKernel(const ElementwiseAttrs& attrs, const KernelContex
   const ChainRunner runner(attrs.chain, k.inputs, k.output());
   const int64_t count = k.output().count();
   ParallelFor(k.threads, DivideRoundingUp(count, kGrain), kGrain * runner.cycles_per_element(),
-              [&](int64_t begin, int64_t end, int /*worker*/) { runner.Run(begin * kGrain, std::min(end * kGrain, count)); });
+              [&](int64_t begin, int64_t end, int /*worker*/) {
+                runner.Run(begin * kGrain, std::min(end * kGrain, count));
+              });
   return absl::OkStatus();
 }
 

@@ -22,10 +22,13 @@ constexpr int64_t kL2Floats = 128 * 1024;
 GemmTiling::GemmTiling(const Sizes& sizes, int threads) : sizes_(sizes) {
   const int64_t all_rows = sizes.matrices * sizes.rows;
   // Below a few rows, the time goes into reading the weights.
-  const double passes = static_cast<double>(std::max<int64_t>(all_rows, 4)) * static_cast<double>(sizes.groups);
-  workers_ = threads == 1 ? 1 : WorkersFor(threads, passes * CyclesPerRow(sizes.depth, sizes.columns));
+  const double passes =
+      static_cast<double>(std::max<int64_t>(all_rows, 4)) * static_cast<double>(sizes.groups);
+  workers_ =
+      threads == 1 ? 1 : WorkersFor(threads, passes * CyclesPerRow(sizes.depth, sizes.columns));
   // Each thread reads all of one operand, which had better be the smaller.
-  if (workers_ > 1 && sizes.groups == 1 && (all_rows < workers_ * kRowGrain || all_rows * 2 < sizes.columns)) {
+  if (workers_ > 1 && sizes.groups == 1 &&
+      (all_rows < workers_ * kRowGrain || all_rows * 2 < sizes.columns)) {
     column_parts_ = std::min<int64_t>(workers_, DivideRoundingUp(sizes.columns, kPanelWidth));
   }
   if (sizes.rows <= 2 * kRowGrain) {
@@ -38,12 +41,18 @@ GemmTiling::GemmTiling(const Sizes& sizes, int threads) : sizes_(sizes) {
   }
 }
 
-void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply, const ChainRunner* epilogue) const {
+void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply,
+                     const ChainRunner* epilogue) const {
   const int64_t panels = DivideRoundingUp(sizes_.columns, kPanelWidth);
   // An item is one row of one part of the columns of one matrix.
   const auto run_items = [&](int64_t item, int64_t end, int worker) {
     while (item < end) {
-      GemmBlock block = {.matrix = 0, .first_row = item, .rows = 0, .first_column = 0, .end_column = sizes_.columns, .worker = worker};
+      GemmBlock block = {.matrix = 0,
+                         .first_row = item,
+                         .rows = 0,
+                         .first_column = 0,
+                         .end_column = sizes_.columns,
+                         .worker = worker};
       if (item >= sizes_.rows) {
         block.first_row = item % sizes_.rows;
         block.matrix = item / sizes_.rows % sizes_.matrices;
@@ -51,7 +60,8 @@ void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply, const C
       if (column_parts_ > 1) {
         const int64_t part = item / (sizes_.rows * sizes_.matrices);
         block.first_column = panels * part / column_parts_ * kPanelWidth;
-        block.end_column = std::min(panels * (part + 1) / column_parts_ * kPanelWidth, sizes_.columns);
+        block.end_column =
+            std::min(panels * (part + 1) / column_parts_ * kPanelWidth, sizes_.columns);
       }
       int64_t left = std::min(end - item, sizes_.rows - block.first_row);
       for (item += left; left > 0; left -= block.rows, block.first_row += block.rows) {
@@ -62,7 +72,8 @@ void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply, const C
       }
     }
   };
-  ParallelFor(workers_, column_parts_ * sizes_.matrices * sizes_.rows, kMinCyclesPerThread, run_items);
+  ParallelFor(workers_, column_parts_ * sizes_.matrices * sizes_.rows, kMinCyclesPerThread,
+              run_items);
 }
 
 void GemmTiling::Finish(const GemmBlock& block, const ChainRunner& epilogue) const {

@@ -24,7 +24,9 @@ class Workspace {
 // A kernel is not called if all its outputs are empty.
 struct KernelContext {
   const TensorView& input(int index) const { return *inputs[index]; }
-  const TensorView* optional_input(int index) const { return index < std::ssize(inputs) ? inputs[index] : nullptr; }
+  const TensorView* optional_input(int index) const {
+    return index < std::ssize(inputs) ? inputs[index] : nullptr;
+  }
   const float* optional_floats(int index) const {
     const TensorView* tensor = optional_input(index);
     return tensor != nullptr ? tensor->floats() : nullptr;
@@ -38,7 +40,7 @@ struct KernelContext {
     if (__builtin_mul_overflow(count, copies, &total) || total > kMaxElements) {
       return ResourceExhausted("a temporary is above the limit of 2^48 elements");
     }
-    VMEXE_ASSIGN_OR_RETURN(std::byte* bytes, workspace.Borrow(total * int64_t{sizeof(T)}));
+    VMEXE_ASSIGN_OR_RETURN(std::byte * bytes, workspace.Borrow(total * int64_t{sizeof(T)}));
     return reinterpret_cast<T*>(bytes);
   }
 

@@ -14,7 +14,8 @@ int BatchRank(const TensorView& operand) { return std::max(operand.rank() - 2, 0
 int64_t SourceMatrix(const TensorView& operand, const Shape& out, int batch_rank, int64_t index) {
   int64_t source = 0;
   int64_t stride = 1;
-  for (int own = BatchRank(operand) - 1, axis = batch_rank - 1; own >= 0 && index > 0; --own, --axis) {
+  for (int own = BatchRank(operand) - 1, axis = batch_rank - 1; own >= 0 && index > 0;
+       --own, --axis) {
     if (operand.shape[own] != 1) source += index % out[axis] * stride;
     stride *= operand.shape[own];
     index /= out[axis];
@@ -29,25 +30,31 @@ absl::Status MatMulKernel(const EpilogueAttrs& attrs, const KernelContext& k) {
   const TensorView& b = k.input(1);
   const TensorView& out = k.output();
   const int batch_rank = std::max(BatchRank(a), BatchRank(b));
-  const MatrixStack stack(b.shape.Count(0, BatchRank(b)), a.shape.back(), b.rank() > 1 ? b.shape.back() : 1);
+  const MatrixStack stack(b.shape.Count(0, BatchRank(b)), a.shape.back(),
+                          b.rank() > 1 ? b.shape.back() : 1);
   VMEXE_ASSIGN_OR_RETURN(const PanelStack panels, PanelsOf(b, stack, k));
 
-  GemmTiling::Sizes sizes = {.matrices = out.shape.Count(0, batch_rank), .rows = a.rank() > 1 ? a.shape[a.rank() - 2] : 1, .depth = stack.rows, .columns = stack.columns};
+  GemmTiling::Sizes sizes = {.matrices = out.shape.Count(0, batch_rank),
+                             .rows = a.rank() > 1 ? a.shape[a.rank() - 2] : 1,
+                             .depth = stack.rows,
+                             .columns = stack.columns};
   if (stack.count == 1) {  // All of A meets the same weights, so it is one tall matrix.
     sizes.rows *= sizes.matrices;
     sizes.matrices = 1;
   }
   const ChainRunner epilogue(attrs.epilogue, k, kOperandsWithBias);
   const auto multiply = [&](const GemmBlock& block) {
-    const int64_t a_row = SourceMatrix(a, out.shape, batch_rank, block.matrix) * sizes.rows + block.first_row;
-    MultiplyRows(a.floats() + a_row * sizes.depth, sizes.depth,
-                 {.rows = block.rows,
-                  .b = panels[SourceMatrix(b, out.shape, batch_rank, block.matrix)],
-                  .first_column = block.first_column,
-                  .end_column = block.end_column,
-                  .initial = k.optional_floats(kBiasOperand),
-                  .out = out.floats() + (block.matrix * sizes.rows + block.first_row) * sizes.columns,
-                  .out_stride = sizes.columns});
+    const int64_t a_row =
+        SourceMatrix(a, out.shape, batch_rank, block.matrix) * sizes.rows + block.first_row;
+    MultiplyRows(
+        a.floats() + a_row * sizes.depth, sizes.depth,
+        {.rows = block.rows,
+         .b = panels[SourceMatrix(b, out.shape, batch_rank, block.matrix)],
+         .first_column = block.first_column,
+         .end_column = block.end_column,
+         .initial = k.optional_floats(kBiasOperand),
+         .out = out.floats() + (block.matrix * sizes.rows + block.first_row) * sizes.columns,
+         .out_stride = sizes.columns});
   };
   GemmTiling(sizes, k.threads).Run(multiply, &epilogue);
   return absl::OkStatus();

@@ -46,23 +46,26 @@ int64_t ViewSlice(const KernelContext& k, StridedView& view) {
 
 // Calls move(part's bytes, whole's bytes, length) for each row of each part.
 template <typename Part, typename Mover>
-void ForEachPartRow(const TensorView& whole, absl::Span<Part* const> parts, int64_t signed_axis, int threads, const Mover& move) {
+void ForEachPartRow(const TensorView& whole, absl::Span<Part* const> parts, int64_t signed_axis,
+                    int threads, const Mover& move) {
   const int axis = WrapAxis(signed_axis, whole.rank());
   const AxisSplit split(whole.shape, axis);
   const int64_t entry_bytes = split.inner * whole.element_size();
   const int64_t row_bytes = split.length * entry_bytes;
   // A band of the whole stays in cache while each part passes over it.
   const int64_t band = split.outer == 1 ? 1 : DivideRoundingUp(8192, row_bytes);
-  ParallelFor(threads, split.outer, 8 + CyclesToMove(row_bytes), [&](int64_t begin, int64_t end, int /*worker*/) {
-    for (int64_t first = begin; first < end; first += band) {
-      std::byte* column = whole.data;
-      for (const TensorView* part : parts) {
-        const int64_t bytes = part->shape[axis] * entry_bytes;
-        for (int64_t row = first; row < std::min(first + band, end); ++row) move(part->data + row * bytes, column + row * row_bytes, bytes);
-        column += bytes;
-      }
-    }
-  });
+  ParallelFor(threads, split.outer, 8 + CyclesToMove(row_bytes),
+              [&](int64_t begin, int64_t end, int /*worker*/) {
+                for (int64_t first = begin; first < end; first += band) {
+                  std::byte* column = whole.data;
+                  for (const TensorView* part : parts) {
+                    const int64_t bytes = part->shape[axis] * entry_bytes;
+                    for (int64_t row = first; row < std::min(first + band, end); ++row)
+                      move(part->data + row * bytes, column + row * row_bytes, bytes);
+                    column += bytes;
+                  }
+                }
+              });
 }
 
 void CopyUnlessInPlace(const std::byte* from, int64_t bytes, std::byte* to) {
@@ -84,7 +87,9 @@ bool ResolveIndex(int64_t& index, int64_t length) {
   return true;
 }
 
-absl::Status BadIndex(int64_t index, int64_t length) { return OutOfRange("index ", index, " is outside an axis of size ", length); }
+absl::Status BadIndex(int64_t index, int64_t length) {
+  return OutOfRange("index ", index, " is outside an axis of size ", length);
+}
 
 }  // namespace
 
@@ -97,7 +102,9 @@ Reuse TransposeReuse(const TransposeAttrs& attrs, const KernelContext& k) {
   return TransposedView(attrs, k.input(0).shape).contiguous() ? Reuse::View() : Reuse();
 }
 
-absl::Status TransposeKernel(const TransposeAttrs& attrs, const KernelContext& k) { return CopyThrough(TransposedView(attrs, k.input(0).shape), 0, k); }
+absl::Status TransposeKernel(const TransposeAttrs& attrs, const KernelContext& k) {
+  return CopyThrough(TransposedView(attrs, k.input(0).shape), 0, k);
+}
 
 Reuse SliceReuse(const SliceAttrs& /*attrs*/, const KernelContext& k) {
   if (k.output().count() == 0) return {};
@@ -118,12 +125,18 @@ Reuse ConcatReuse(const AxisAttrs& attrs, const KernelContext& k) {
 }
 
 absl::Status ConcatKernel(const AxisAttrs& attrs, const KernelContext& k) {
-  ForEachPartRow(k.output(), k.inputs, attrs.axis, k.threads, [](const std::byte* part, std::byte* whole, int64_t bytes) { CopyUnlessInPlace(part, bytes, whole); });
+  ForEachPartRow(k.output(), k.inputs, attrs.axis, k.threads,
+                 [](const std::byte* part, std::byte* whole, int64_t bytes) {
+                   CopyUnlessInPlace(part, bytes, whole);
+                 });
   return absl::OkStatus();
 }
 
 absl::Status SplitKernel(const AxisAttrs& attrs, const KernelContext& k) {
-  ForEachPartRow(k.input(0), k.outputs, attrs.axis, k.threads, [](std::byte* part, const std::byte* whole, int64_t bytes) { CopyBytes(whole, bytes, part); });
+  ForEachPartRow(k.input(0), k.outputs, attrs.axis, k.threads,
+                 [](std::byte* part, const std::byte* whole, int64_t bytes) {
+                   CopyBytes(whole, bytes, part);
+                 });
   return absl::OkStatus();
 }
 
@@ -136,14 +149,17 @@ absl::Status AppendKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
   return absl::OkStatus();
 }
 
-Reuse RepeatReuse(const NoAttrs& /*attrs*/, const KernelContext& k) { return k.input(0).count() == k.output().count() ? Reuse::View() : Reuse(); }
+Reuse RepeatReuse(const NoAttrs& /*attrs*/, const KernelContext& k) {
+  return k.input(0).count() == k.output().count() ? Reuse::View() : Reuse();
+}
 
 absl::Status ExpandKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
   const Shape& in = k.input(0).shape;
   const Shape& out = k.output().shape;
   const auto strides = StridesOf(in);
   StridedView view;
-  for (int axis = 0, own = in.rank() - out.rank(); axis < out.rank(); ++axis, ++own) view.AddAxis(out[axis], own < 0 || in[own] == 1 ? 0 : strides[own]);
+  for (int axis = 0, own = in.rank() - out.rank(); axis < out.rank(); ++axis, ++own)
+    view.AddAxis(out[axis], own < 0 || in[own] == 1 ? 0 : strides[own]);
   return CopyThrough(view, 0, k);
 }
 
@@ -170,12 +186,14 @@ absl::Status PadKernel(const PadAttrs& attrs, const KernelContext& k) {
       continue;
     }
     const int64_t first = std::max<int64_t>(start, 0);
-    VMEXE_ASSIGN_OR_RETURN(int64_t* sources, k.Scratch<int64_t>(size));
+    VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(size));
     for (int64_t i = 0, position = start; i < size; ++i, ++position) {
       if (position >= first && position < limit) {
         sources[i] = position;
       } else {
-        sources[i] = attrs.mode == PadMode::kConstant ? Remap::kFill : first + PadSource(attrs.mode, position - first, limit - first);
+        sources[i] = attrs.mode == PadMode::kConstant
+                         ? Remap::kFill
+                         : first + PadSource(attrs.mode, position - first, limit - first);
       }
     }
     remap.AddAxis(in[axis], size, sources);
@@ -190,14 +208,15 @@ Reuse GatherReuse(const AxisAttrs& attrs, const KernelContext& k) {
   const AxisSplit split(x.shape, WrapAxis(attrs.axis, x.rank()));
   if (split.outer != 1 || k.input(1).count() != 1) return {};
   int64_t index = k.input(1).IntegerAt(0);
-  return ResolveIndex(index, split.length) ? Reuse::View(index * split.inner * x.element_size()) : Reuse();
+  return ResolveIndex(index, split.length) ? Reuse::View(index * split.inner * x.element_size())
+                                           : Reuse();
 }
 
 absl::Status GatherKernel(const AxisAttrs& attrs, const KernelContext& k) {
   const TensorView& indices = k.input(1);
   const AxisSplit split(k.input(0).shape, WrapAxis(attrs.axis, k.input(0).rank()));
   const int64_t count = indices.count();
-  VMEXE_ASSIGN_OR_RETURN(int64_t* sources, k.Scratch<int64_t>(count));
+  VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(count));
   for (int64_t i = 0; i < count; ++i) {
     sources[i] = indices.IntegerAt(i);
     if (!ResolveIndex(sources[i], split.length)) return BadIndex(sources[i], split.length);
@@ -217,7 +236,8 @@ absl::Status ScatterNdKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
   CopyUnlessInPlace(k.input(0).data, out.byte_size(), out.data);
   const int addressed = static_cast<int>(indices.shape.back());
   const int64_t block_bytes = out.shape.CountFrom(addressed) * out.element_size();
-  for (int64_t row = 0, rows = indices.shape.Count(0, indices.rank() - 1); row < rows; ++row, update += block_bytes) {
+  for (int64_t row = 0, rows = indices.shape.Count(0, indices.rank() - 1); row < rows;
+       ++row, update += block_bytes) {
     int64_t block = 0;
     for (int axis = 0; axis < addressed; ++axis) {
       int64_t index = indices.IntegerAt(row * addressed + axis);

@@ -18,25 +18,30 @@ void ForEachPanelRow(const MatrixStack& stack, int64_t begin, int64_t end, const
     const int64_t column = panel % per_matrix * kPanelWidth;
     const int64_t width = std::min(kPanelWidth, stack.columns - column);
     for (int64_t row = 0; row < stack.rows; ++row) {
-      visit((first_row + row) * stack.columns + column, (panel * stack.rows + row) * kPanelWidth, width);
+      visit((first_row + row) * stack.columns + column, (panel * stack.rows + row) * kPanelWidth,
+            width);
     }
   }
 }
 
-int64_t NumPanels(const MatrixStack& stack) { return stack.count * DivideRoundingUp(stack.columns, kPanelWidth); }
+int64_t NumPanels(const MatrixStack& stack) {
+  return stack.count * DivideRoundingUp(stack.columns, kPanelWidth);
+}
 
 void Pack(const float* from, const MatrixStack& stack, float* to, int threads) {
   constexpr int64_t kRowBytes = kPanelWidth * sizeof(float);
-  ParallelFor(threads, NumPanels(stack), CyclesToMove(stack.rows * kRowBytes), [&](int64_t begin, int64_t end, int /*worker*/) {
-    ForEachPanelRow(stack, begin, end, [&](int64_t plain, int64_t packed, int64_t width) {
-      if (width == kPanelWidth) {
-        std::memcpy(to + packed, from + plain, kRowBytes);
-      } else {
-        std::memset(to + packed, 0, kRowBytes);
-        std::copy_n(from + plain, width, to + packed);
-      }
-    });
-  });
+  ParallelFor(threads, NumPanels(stack), CyclesToMove(stack.rows * kRowBytes),
+              [&](int64_t begin, int64_t end, int /*worker*/) {
+                ForEachPanelRow(stack, begin, end,
+                                [&](int64_t plain, int64_t packed, int64_t width) {
+                                  if (width == kPanelWidth) {
+                                    std::memcpy(to + packed, from + plain, kRowBytes);
+                                  } else {
+                                    std::memset(to + packed, 0, kRowBytes);
+                                    std::copy_n(from + plain, width, to + packed);
+                                  }
+                                });
+              });
 }
 
 }  // namespace
@@ -56,10 +61,12 @@ HostTensor UnpackPanels(const TensorView& packed) {
   return row_major;
 }
 
-absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack& stack, const KernelContext& k) {
+absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack& stack,
+                                    const KernelContext& k) {
   if (weights.layout == Layout::kPanels16) {
     const MatrixStack stored(weights.shape);
-    if (stored.count != stack.count || stored.rows != stack.rows) return InvalidFile("the weights are packed for another operator");
+    if (stored.count != stack.count || stored.rows != stack.rows)
+      return InvalidFile("the weights are packed for another operator");
     return PanelStack{weights.floats(), stack};
   }
   VMEXE_ASSIGN_OR_RETURN(float* packed, k.Scratch<float>(stack.packed_matrix_size(), stack.count));

@@ -15,7 +15,9 @@ HostTensor PackPanels(const TensorView& row_major);
 HostTensor UnpackPanels(const TensorView& packed);
 
 struct PanelStack {
-  Panels operator[](int64_t matrix) const { return {data + matrix * stack.packed_matrix_size(), stack.rows}; }
+  Panels operator[](int64_t matrix) const {
+    return {data + matrix * stack.packed_matrix_size(), stack.rows};
+  }
 
   const float* data;
   MatrixStack stack;
@@ -23,7 +25,8 @@ struct PanelStack {
 
 // The matrices of an operand. If the compiler has not packed them, they are
 // packed into scratch memory.
-absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack& stack, const KernelContext& k);
+absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack& stack,
+                                    const KernelContext& k);
 
 }  // namespace vmexe
 

@@ -32,7 +32,10 @@ void RunOnWorkers(int workers, int64_t count, absl::FunctionRef<void(int64_t, in
 // on where the ranges are cut.
 template <typename Body>
 void ParallelFor(int threads, int64_t count, double cycles_per_item, const Body& body) {
-  const int workers = threads == 1 ? 1 : static_cast<int>(std::min<int64_t>(WorkersFor(threads, cycles_per_item * static_cast<double>(count)), count));
+  const int workers =
+      threads == 1 ? 1
+                   : static_cast<int>(std::min<int64_t>(
+                         WorkersFor(threads, cycles_per_item * static_cast<double>(count)), count));
   if (workers > 1) {
     RunOnWorkers(workers, count, body);
   } else if (count > 0) {

@@ -17,12 +17,20 @@ enum class Cell { kLstm, kGruResetBeforeProduct, kGruResetAfterProduct };
 class Recurrence {
  public:
   Recurrence(Cell cell, Direction direction, const KernelContext& k)
-      : k_(k), cell_(cell), direction_(direction), steps_(k.output().shape[0]), directions_(k.output().shape[1]), batch_(k.output().shape[2]), units_(k.output().shape[3]),
-        width_(k.input(RecurrentAttrs::kHiddenWeights).shape.back()), lengths_(k.optional_input(RecurrentAttrs::kLengths)) {}
+      : k_(k),
+        cell_(cell),
+        direction_(direction),
+        steps_(k.output().shape[0]),
+        directions_(k.output().shape[1]),
+        batch_(k.output().shape[2]),
+        units_(k.output().shape[3]),
+        width_(k.input(RecurrentAttrs::kHiddenWeights).shape.back()),
+        lengths_(k.optional_input(RecurrentAttrs::kLengths)) {}
 
   absl::Status Run() {
     for (int64_t row = 0; row < batch_; ++row) {
-      if (Length(row) < 0 || Length(row) > steps_) return OutOfRange("a sequence length of ", Length(row), " is outside [0, ", steps_, "]");
+      if (Length(row) < 0 || Length(row) > steps_)
+        return OutOfRange("a sequence length of ", Length(row), " is outside [0, ", steps_, "]");
     }
     for (int output = 1; output < std::ssize(k_.outputs); ++output) {
       const TensorView& state = k_.output(output);
@@ -41,19 +49,25 @@ class Recurrence {
       VMEXE_ASSIGN_OR_RETURN(reset_hidden_, k_.Scratch<float>(lanes * units_));
       VMEXE_ASSIGN_OR_RETURN(from_reset_, k_.Scratch<float>(lanes * width_));
     }
-    const double cycles = static_cast<double>(steps_) * (100 + CyclesPerRow(units_, width_) + static_cast<double>(width_));
+    const double cycles = static_cast<double>(steps_) *
+                          (100 + CyclesPerRow(units_, width_) + static_cast<double>(width_));
     ParallelFor(k_.threads, lanes, cycles, [&](int64_t begin, int64_t end, int /*worker*/) {
       for (int64_t direction = begin / batch_; direction * batch_ < end; ++direction) {
-        RunLanes(weights[direction], direction, std::max(begin, direction * batch_), std::min(end, (direction + 1) * batch_));
+        RunLanes(weights[direction], direction, std::max(begin, direction * batch_),
+                 std::min(end, (direction + 1) * batch_));
       }
     });
     return absl::OkStatus();
   }
 
  private:
-  int64_t Length(int64_t row) const { return lengths_ != nullptr ? lengths_->IntegerAt(row) : steps_; }
+  int64_t Length(int64_t row) const {
+    return lengths_ != nullptr ? lengths_->IntegerAt(row) : steps_;
+  }
 
-  absl::StatusOr<PanelStack> Weights(int operand) const { return PanelsOf(k_.input(operand), MatrixStack(k_.input(operand).shape), k_); }
+  absl::StatusOr<PanelStack> Weights(int operand) const {
+    return PanelsOf(k_.input(operand), MatrixStack(k_.input(operand).shape), k_);
+  }
 
   // Half 0 is for inputs, and half 1 for the hidden state.
   const float* Bias(int64_t direction, int half) const {
@@ -64,10 +78,14 @@ class Recurrence {
   // The inputs of all steps need no state, so they make one large product.
   absl::Status ProjectInputs() {
     VMEXE_ASSIGN_OR_RETURN(const PanelStack weights, Weights(RecurrentAttrs::kInputWeights));
-    const GemmTiling::Sizes sizes = {.matrices = directions_, .rows = steps_ * batch_, .depth = weights.stack.rows, .columns = width_};
+    const GemmTiling::Sizes sizes = {.matrices = directions_,
+                                     .rows = steps_ * batch_,
+                                     .depth = weights.stack.rows,
+                                     .columns = width_};
     VMEXE_ASSIGN_OR_RETURN(from_input_, k_.Scratch<float>(sizes.rows * width_, directions_));
     const auto multiply = [&](const GemmBlock& block) {
-      MultiplyRows(k_.input(RecurrentAttrs::kData).floats() + block.first_row * sizes.depth, sizes.depth,
+      MultiplyRows(k_.input(RecurrentAttrs::kData).floats() + block.first_row * sizes.depth,
+                   sizes.depth,
                    {.rows = block.rows,
                     .b = weights[block.matrix],
                     .first_column = block.first_column,
@@ -83,9 +101,16 @@ class Recurrence {
   void RunLanes(Panels weights, int64_t direction, int64_t begin, int64_t end) const {
     const bool reverse = direction_ == Direction::kReverse || direction == 1;
     float* hidden = k_.output(1).floats();
-    const auto multiply = [&](const float* states, int64_t first_column, int64_t end_column, float* out) {
+    const auto multiply = [&](const float* states, int64_t first_column, int64_t end_column,
+                              float* out) {
       MultiplyRows(states + begin * units_, units_,
-                   {.rows = end - begin, .b = weights, .first_column = first_column, .end_column = end_column, .initial = Bias(direction, 1), .out = out + begin * width_, .out_stride = width_});
+                   {.rows = end - begin,
+                    .b = weights,
+                    .first_column = first_column,
+                    .end_column = end_column,
+                    .initial = Bias(direction, 1),
+                    .out = out + begin * width_,
+                    .out_stride = width_});
     };
     for (int64_t i = 0; i < steps_; ++i) {
       const int64_t step = reverse ? steps_ - 1 - i : i;
@@ -95,11 +120,13 @@ class Recurrence {
         const int64_t candidate = 2 * units_;
         multiply(hidden, 0, candidate, from_hidden_);
         for (int64_t lane = begin; lane < end; ++lane) {
-          GruReset(from_input + lane * width_, from_hidden_ + lane * width_, units_, hidden + lane * units_, reset_hidden_ + lane * units_);
+          GruReset(from_input + lane * width_, from_hidden_ + lane * width_, units_,
+                   hidden + lane * units_, reset_hidden_ + lane * units_);
         }
         multiply(reset_hidden_, candidate - candidate % kPanelWidth, width_, from_reset_);
         for (int64_t lane = begin; lane < end; ++lane) {
-          std::copy_n(from_reset_ + lane * width_ + candidate, units_, from_hidden_ + lane * width_ + candidate);
+          std::copy_n(from_reset_ + lane * width_ + candidate, units_,
+                      from_hidden_ + lane * width_ + candidate);
         }
       } else {
         multiply(hidden, 0, width_, from_hidden_);
@@ -143,10 +170,13 @@ class Recurrence {
 
 }  // namespace
 
-absl::Status LstmKernel(const RecurrentAttrs& attrs, const KernelContext& k) { return Recurrence(Cell::kLstm, attrs.direction, k).Run(); }
+absl::Status LstmKernel(const RecurrentAttrs& attrs, const KernelContext& k) {
+  return Recurrence(Cell::kLstm, attrs.direction, k).Run();
+}
 
 absl::Status GruKernel(const GruAttrs& attrs, const KernelContext& k) {
-  const Cell cell = attrs.reset_after_product ? Cell::kGruResetAfterProduct : Cell::kGruResetBeforeProduct;
+  const Cell cell =
+      attrs.reset_after_product ? Cell::kGruResetAfterProduct : Cell::kGruResetBeforeProduct;
   return Recurrence(cell, attrs.direction, k).Run();
 }
 

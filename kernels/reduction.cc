@@ -19,7 +19,8 @@ template <typename T>
 T IdentityOf(Reduction kind) {
   using Limits = std::numeric_limits<T>;
   if (kind == Reduction::kMin) return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  if (kind == Reduction::kMax) return Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest();
+  if (kind == Reduction::kMax)
+    return Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest();
   return kind == Reduction::kProduct ? 1 : 0;
 }
 
@@ -27,11 +28,13 @@ template <typename T>
 T Combine(Reduction kind, T a, T b) {
   if (kind == Reduction::kMin) return ApplyFunction<Fn::kMin>(a, b);
   if (kind == Reduction::kMax) return ApplyFunction<Fn::kMax>(a, b);
-  return kind == Reduction::kProduct ? ApplyFunction<Fn::kMultiply>(a, b) : ApplyFunction<Fn::kAdd>(a, b);
+  return kind == Reduction::kProduct ? ApplyFunction<Fn::kMultiply>(a, b)
+                                     : ApplyFunction<Fn::kAdd>(a, b);
 }
 
 template <typename T>
-void ReduceBlock(Reduction kind, const T* in, int64_t rows, int64_t row_stride, int64_t columns, T* out) {
+void ReduceBlock(Reduction kind, const T* in, int64_t rows, int64_t row_stride, int64_t columns,
+                 T* out) {
   if constexpr (std::is_same_v<T, float>) {
     if (row_stride == 1) {
       *out = ReduceRow(kind, in, rows);
@@ -41,7 +44,8 @@ void ReduceBlock(Reduction kind, const T* in, int64_t rows, int64_t row_stride, 
   } else {
     std::fill_n(out, columns, IdentityOf<T>(kind));
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t i = 0; i < columns; ++i) out[i] = Combine(kind, out[i], in[row * row_stride + i]);
+      for (int64_t i = 0; i < columns; ++i)
+        out[i] = Combine(kind, out[i], in[row * row_stride + i]);
     }
   }
 }
@@ -50,7 +54,8 @@ void ReduceBlock(Reduction kind, const T* in, int64_t rows, int64_t row_stride, 
 // reduced in turn, which feeds threads and keeps rounding error small. The cuts
 // depend on the shape alone.
 template <typename T>
-absl::Status ReduceAxis(Reduction kind, const T* in, const AxisSplit& split, T* out, const KernelContext& k) {
+absl::Status ReduceAxis(Reduction kind, const T* in, const AxisSplit& split, T* out,
+                        const KernelContext& k) {
   const int64_t chunk = split.inner == 1 ? 8192 : 128;
   const int64_t chunks = split.length <= chunk ? 1 : DivideRoundingUp(split.length, chunk);
   T* partial = out;
@@ -58,18 +63,23 @@ absl::Status ReduceAxis(Reduction kind, const T* in, const AxisSplit& split, T* 
     VMEXE_ASSIGN_OR_RETURN(partial, k.Scratch<T>(split.outer * chunks * split.inner));
   }
   const int64_t blocks = DivideRoundingUp(split.inner, kColumnBlock);
-  const double cycles = 10 + CyclesToMove(std::min(split.length, chunk) * std::min(split.inner, kColumnBlock) * int64_t{sizeof(T)});
-  ParallelFor(k.threads, split.outer * chunks * blocks, cycles, [&](int64_t begin, int64_t end, int /*worker*/) {
-    for (int64_t item = begin; item < end; ++item) {
-      const int64_t result_row = blocks == 1 ? item : item / blocks;
-      const int64_t outer = chunks == 1 ? result_row : result_row / chunks;
-      const int64_t column = (item - result_row * blocks) * kColumnBlock;
-      const int64_t first = (result_row - outer * chunks) * chunk;
-      ReduceBlock(kind, in + (outer * split.length + first) * split.inner + column, std::min(chunk, split.length - first), split.inner,
-                  std::min(kColumnBlock, split.inner - column), partial + result_row * split.inner + column);
-    }
-  });
-  return chunks == 1 ? absl::OkStatus() : ReduceAxis<T>(kind, partial, {split.outer, chunks, split.inner}, out, k);
+  const double cycles = 10 + CyclesToMove(std::min(split.length, chunk) *
+                                          std::min(split.inner, kColumnBlock) * int64_t{sizeof(T)});
+  ParallelFor(k.threads, split.outer * chunks * blocks, cycles,
+              [&](int64_t begin, int64_t end, int /*worker*/) {
+                for (int64_t item = begin; item < end; ++item) {
+                  const int64_t result_row = blocks == 1 ? item : item / blocks;
+                  const int64_t outer = chunks == 1 ? result_row : result_row / chunks;
+                  const int64_t column = (item - result_row * blocks) * kColumnBlock;
+                  const int64_t first = (result_row - outer * chunks) * chunk;
+                  ReduceBlock(kind, in + (outer * split.length + first) * split.inner + column,
+                              std::min(chunk, split.length - first), split.inner,
+                              std::min(kColumnBlock, split.inner - column),
+                              partial + result_row * split.inner + column);
+                }
+              });
+  return chunks == 1 ? absl::OkStatus()
+                     : ReduceAxis<T>(kind, partial, {split.outer, chunks, split.inner}, out, k);
 }
 
 // Reduces each run of neighbouring axes in turn, from the innermost.
@@ -85,7 +95,8 @@ absl::Status Reduce(Reduction kind, const KernelContext& k) {
   for (int axis = shape.rank(); shape.Count(0, axis) * inner > count;) {
     for (; !k.mapping.axes[axis - 1]; --axis) inner *= shape[axis - 1];
     int64_t length = 1;
-    for (; axis > 0 && (k.mapping.axes[axis - 1] || shape[axis - 1] == 1); --axis) length *= shape[axis - 1];
+    for (; axis > 0 && (k.mapping.axes[axis - 1] || shape[axis - 1] == 1); --axis)
+      length *= shape[axis - 1];
     const AxisSplit split(shape.Count(0, axis), length, inner);
     T* result = out;
     if (split.outer * inner > count) {
@@ -95,7 +106,8 @@ absl::Status Reduce(Reduction kind, const KernelContext& k) {
     in = result;
   }
   if (kind == Reduction::kMean) {
-    using Wide = std::conditional_t<std::is_floating_point_v<T>, T, std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
+    using Wide = std::conditional_t<std::is_floating_point_v<T>, T,
+                                    std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
     const auto divisor = static_cast<Wide>(shape.count() / count);
     for (int64_t i = 0; i < count; ++i) out[i] = static_cast<T>(Divide<Wide>(out[i], divisor));
   }
@@ -113,17 +125,21 @@ absl::Status SoftmaxKernel(const SoftmaxAttrs& attrs, const KernelContext& k) {
   const AxisSplit split(x.shape, WrapAxis(attrs.axis, x.rank()));
   const int64_t blocks = DivideRoundingUp(split.inner, kColumnBlock);
   const auto cycles = static_cast<double>(40 + split.length * std::min(split.inner, kColumnBlock));
-  ParallelFor(k.threads, split.outer * blocks, cycles, [&](int64_t begin, int64_t end, int /*worker*/) {
-    for (int64_t item = begin; item < end; ++item) {
-      if (split.inner == 1) {
-        SoftmaxRow(x.floats() + item * split.length, split.length, attrs.log, k.output().floats() + item * split.length);
-        continue;
-      }
-      const int64_t column = item % blocks * kColumnBlock;
-      const int64_t first = item / blocks * split.length * split.inner + column;
-      SoftmaxColumns(x.floats() + first, split.length, split.inner, std::min(kColumnBlock, split.inner - column), attrs.log, k.output().floats() + first);
-    }
-  });
+  ParallelFor(k.threads, split.outer * blocks, cycles,
+              [&](int64_t begin, int64_t end, int /*worker*/) {
+                for (int64_t item = begin; item < end; ++item) {
+                  if (split.inner == 1) {
+                    SoftmaxRow(x.floats() + item * split.length, split.length, attrs.log,
+                               k.output().floats() + item * split.length);
+                    continue;
+                  }
+                  const int64_t column = item % blocks * kColumnBlock;
+                  const int64_t first = item / blocks * split.length * split.inner + column;
+                  SoftmaxColumns(x.floats() + first, split.length, split.inner,
+                                 std::min(kColumnBlock, split.inner - column), attrs.log,
+                                 k.output().floats() + first);
+                }
+              });
   return absl::OkStatus();
 }
 
@@ -137,7 +153,8 @@ absl::Status NormalizeKernel(const NormalizeAttrs& attrs, const KernelContext& k
     while (row < end) {
       const int64_t first = row;
       for (; row < std::min(end, first + rows_in_l1); ++row) {
-        NormalizeRow(x.floats() + row * length, length, attrs.epsilon, attrs.center, k.output().floats() + row * length);
+        NormalizeRow(x.floats() + row * length, length, attrs.epsilon, attrs.center,
+                     k.output().floats() + row * length);
       }
       epilogue.Run(first * length, row * length);
     }

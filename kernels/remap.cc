@@ -38,11 +38,13 @@ absl::Status Remap::Run(const KernelContext& k, const std::byte* fill) {
   // Neighbouring blocks that are also neighbours in the input move together.
   const Axis inner = axes_.back();
   axes_.pop_back();
-  VMEXE_ASSIGN_OR_RETURN(int64_t* run_lengths, k.Scratch<int64_t>(inner.size));
+  VMEXE_ASSIGN_OR_RETURN(int64_t * run_lengths, k.Scratch<int64_t>(inner.size));
   int64_t runs = 0;
   for (int64_t i = 0; i < inner.size; ++i) {
     const int64_t source = inner.sources[i];
-    if (runs == 0 || source != (inner.sources[runs - 1] == kFill ? kFill : inner.sources[runs - 1] + run_lengths[runs - 1])) {
+    if (runs == 0 || source != (inner.sources[runs - 1] == kFill
+                                    ? kFill
+                                    : inner.sources[runs - 1] + run_lengths[runs - 1])) {
       inner.sources[runs] = source;
       run_lengths[runs++] = 0;
     }
@@ -54,7 +56,8 @@ absl::Status Remap::Run(const KernelContext& k, const std::byte* fill) {
   const auto copy_rows = [&](int64_t row, int64_t end, int /*worker*/) {
     int64_t position[kMaxRank];
     int64_t rest = row;
-    for (int axis = outer_axes - 1; axis >= 0; rest /= axes_[axis--].size) position[axis] = rest % axes_[axis].size;
+    for (int axis = outer_axes - 1; axis >= 0; rest /= axes_[axis--].size)
+      position[axis] = rest % axes_[axis].size;
     for (std::byte* out = k.output().data + row * row_bytes; row < end; ++row) {
       int64_t source_row = 0;
       bool outside = false;
@@ -67,13 +70,16 @@ absl::Status Remap::Run(const KernelContext& k, const std::byte* fill) {
         if (outside || inner.sources[run] == kFill) {
           CopyElements(fill, 0, run_lengths[run] * block, element_size, out);
         } else {
-          CopyBytes(in + (source_row * inner.input_size + inner.sources[run]) * block_bytes, run_lengths[run] * block_bytes, out);
+          CopyBytes(in + (source_row * inner.input_size + inner.sources[run]) * block_bytes,
+                    run_lengths[run] * block_bytes, out);
         }
       }
-      for (int axis = outer_axes - 1; axis >= 0 && ++position[axis] == axes_[axis].size; --axis) position[axis] = 0;
+      for (int axis = outer_axes - 1; axis >= 0 && ++position[axis] == axes_[axis].size; --axis)
+        position[axis] = 0;
     }
   };
-  ParallelFor(k.threads, k.output().byte_size() / row_bytes, 8 * static_cast<double>(runs) + CyclesToMove(row_bytes), copy_rows);
+  ParallelFor(k.threads, k.output().byte_size() / row_bytes,
+              8 * static_cast<double>(runs) + CyclesToMove(row_bytes), copy_rows);
   return absl::OkStatus();
 }
 

@@ -25,7 +25,9 @@ class Remap {
 
  private:
   struct Axis {
-    int64_t Source(int64_t position) const { return sources != nullptr ? sources[position] : position; }
+    int64_t Source(int64_t position) const {
+      return sources != nullptr ? sources[position] : position;
+    }
 
     int64_t input_size;
     int64_t size;

@@ -18,7 +18,9 @@ struct ResizedAxis {
     const auto from = static_cast<double>(input_size);
     const auto to = static_cast<double>(size);
     // Multiplying first keeps coordinates exact where they are whole numbers.
-    const auto unscale = [&](double value) { return scale > 0 ? static_cast<float>(value) / scale : value * from / to; };
+    const auto unscale = [&](double value) {
+      return scale > 0 ? static_cast<float>(value) / scale : value * from / to;
+    };
     const double centred = unscale(x + 0.5) - 0.5;
     switch (mode) {
       case Coordinates::kHalfPixel: return centred;
@@ -30,7 +32,9 @@ struct ResizedAxis {
     }
     return unscale(x + 0.5);
   }
-  int64_t Inside(double position) const { return static_cast<int64_t>(std::clamp(position, 0.0, static_cast<double>(input_size - 1))); }
+  int64_t Inside(double position) const {
+    return static_cast<int64_t>(std::clamp(position, 0.0, static_cast<double>(input_size - 1)));
+  }
   bool unchanged() const { return size == input_size && (scale == 0 || scale == 1); }
 
   int64_t input_size;
@@ -65,8 +69,9 @@ absl::Status ResizeNearest(const ResizeAttrs& attrs, const KernelContext& k) {
       remap.AddUnchangedAxis(resized.size);
       continue;
     }
-    VMEXE_ASSIGN_OR_RETURN(int64_t* sources, k.Scratch<int64_t>(resized.size));
-    for (int64_t i = 0; i < resized.size; ++i) sources[i] = resized.Inside(Round(attrs.rounding, resized.Coordinate(attrs.coordinates, i)));
+    VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(resized.size));
+    for (int64_t i = 0; i < resized.size; ++i)
+      sources[i] = resized.Inside(Round(attrs.rounding, resized.Coordinate(attrs.coordinates, i)));
     remap.AddAxis(resized.input_size, resized.size, sources);
   }
   return remap.Run(k);
@@ -79,9 +84,11 @@ double Weight(const ResizeAttrs& attrs, double distance) {
   return ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a;
 }
 
-absl::Status InterpolateAxis(const ResizeAttrs& attrs, const ResizedAxis& axis, const AxisSplit& split, const float* in, float* out, const KernelContext& k) {
+absl::Status InterpolateAxis(const ResizeAttrs& attrs, const ResizedAxis& axis,
+                             const AxisSplit& split, const float* in, float* out,
+                             const KernelContext& k) {
   const int taps = attrs.interpolation == Interpolation::kLinear ? 2 : 4;
-  VMEXE_ASSIGN_OR_RETURN(int64_t* indices, k.Scratch<int64_t>(axis.size, taps));
+  VMEXE_ASSIGN_OR_RETURN(int64_t * indices, k.Scratch<int64_t>(axis.size, taps));
   VMEXE_ASSIGN_OR_RETURN(float* weights, k.Scratch<float>(axis.size, taps));
   for (int64_t i = 0; i < axis.size; ++i) {
     const double x = axis.Coordinate(attrs.coordinates, i);
@@ -92,15 +99,17 @@ absl::Status InterpolateAxis(const ResizeAttrs& attrs, const ResizedAxis& axis, 
     }
   }
   const double cycles = 10 + CyclesToMove(split.inner * taps * int64_t{sizeof(float)});
-  ParallelFor(k.threads, split.outer * axis.size, cycles, [&](int64_t row, int64_t end, int /*worker*/) {
-    const float* source = in + row / axis.size * split.length * split.inner;
-    for (int64_t i = row % axis.size; row < end; ++row) {
-      BlendRows(source, split.inner, indices + i * taps, weights + i * taps, taps, out + row * split.inner);
-      if (++i < axis.size) continue;
-      i = 0;
-      source += split.length * split.inner;
-    }
-  });
+  ParallelFor(k.threads, split.outer * axis.size, cycles,
+              [&](int64_t row, int64_t end, int /*worker*/) {
+                const float* source = in + row / axis.size * split.length * split.inner;
+                for (int64_t i = row % axis.size; row < end; ++row) {
+                  BlendRows(source, split.inner, indices + i * taps, weights + i * taps, taps,
+                            out + row * split.inner);
+                  if (++i < axis.size) continue;
+                  i = 0;
+                  source += split.length * split.inner;
+                }
+              });
   return absl::OkStatus();
 }
 
@@ -115,7 +124,8 @@ absl::Status Interpolate(const ResizeAttrs& attrs, const KernelContext& k) {
   for (int axis = rank - 1; axis >= outermost; --axis) {
     const ResizedAxis resized = AxisOf(attrs, axis, k);
     if (resized.unchanged()) continue;
-    const AxisSplit split(k.input(0).shape.Count(0, axis), resized.input_size, k.output().shape.CountFrom(axis + 1));
+    const AxisSplit split(k.input(0).shape.Count(0, axis), resized.input_size,
+                          k.output().shape.CountFrom(axis + 1));
     float* out = k.output().floats();
     if (axis != outermost) {
       VMEXE_ASSIGN_OR_RETURN(out, k.Scratch<float>(split.outer, resized.size * split.inner));
@@ -133,13 +143,15 @@ absl::Status RangeKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
     const T start = *k.input(0).as<T>();
     const T step = *k.input(2).as<T>();
     T* out = k.output().as<T>();
-    for (int64_t i = 0, count = k.output().count(); i < count; ++i) out[i] = ApplyFunction<Fn::kMultiplyAdd>(static_cast<T>(i), step, start);
+    for (int64_t i = 0, count = k.output().count(); i < count; ++i)
+      out[i] = ApplyFunction<Fn::kMultiplyAdd>(static_cast<T>(i), step, start);
   });
   return absl::OkStatus();
 }
 
 absl::Status ResizeKernel(const ResizeAttrs& attrs, const KernelContext& k) {
-  return attrs.interpolation == Interpolation::kNearest ? ResizeNearest(attrs, k) : Interpolate(attrs, k);
+  return attrs.interpolation == Interpolation::kNearest ? ResizeNearest(attrs, k)
+                                                        : Interpolate(attrs, k);
 }
 
 }  // namespace vmexe

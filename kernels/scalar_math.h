@@ -36,8 +36,10 @@ template <typename To, typename From>
 To Convert(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     if (std::isnan(value)) return 0;
-    if (value <= static_cast<From>(std::numeric_limits<To>::min())) return std::numeric_limits<To>::min();
-    if (value >= static_cast<From>(std::numeric_limits<To>::max())) return std::numeric_limits<To>::max();
+    if (value <= static_cast<From>(std::numeric_limits<To>::min()))
+      return std::numeric_limits<To>::min();
+    if (value >= static_cast<From>(std::numeric_limits<To>::max()))
+      return std::numeric_limits<To>::max();
   }
   return static_cast<To>(value);
 }
@@ -63,7 +65,8 @@ T Remainder(T a, T b) {
 template <typename T>
 T Power(T base, T exponent) {
   if constexpr (std::is_integral_v<T>) {
-    if (IsNegative(exponent)) return base == 1 || base == static_cast<T>(-1) ? (exponent % 2 == 0 ? 1 : base) : 0;
+    if (IsNegative(exponent))
+      return base == 1 || base == static_cast<T>(-1) ? (exponent % 2 == 0 ? 1 : base) : 0;
     auto result = Wrapping(T{1});
     for (auto factor = Wrapping(base); exponent != 0; exponent /= 2, factor *= factor) {
       if (exponent % 2 != 0) result *= factor;
@@ -90,7 +93,9 @@ T FloatFunction(Fn fn, T x) {
     case Fn::kSoftplus: return std::max<T>(x, 0) + std::log1p(std::exp(-std::abs(x)));
     case Fn::kHardSwish: return x * std::min<T>(std::max<T>(x / 6 + T{0.5}, 0), 1);
     case Fn::kGelu: return x / 2 * (1 + std::erf(x / std::sqrt(T{2})));
-    case Fn::kGeluTanh: return static_cast<T>(x / 2 * (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))));
+    case Fn::kGeluTanh:
+      return static_cast<T>(x / 2 *
+                            (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))));
     case Fn::kFloor: return std::floor(x);
     case Fn::kCeil: return std::ceil(x);
     default: return std::nearbyint(x);
@@ -115,7 +120,8 @@ auto ApplyFunction(T a, T b = 0, T c = 0) {
     case Fn::kRemainder: return result(Remainder(a, b));
     case Fn::kModulo: {
       const T remainder = Remainder(a, b);
-      return result(remainder != 0 && IsNegative(remainder) != IsNegative(b) ? remainder + b : remainder);
+      return result(remainder != 0 && IsNegative(remainder) != IsNegative(b) ? remainder + b
+                                                                             : remainder);
     }
     case Fn::kPower: return result(Power(a, b));
     case Fn::kMin: return result(b < a || IsNan(b) ? b : a);

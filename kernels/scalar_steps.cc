@@ -51,7 +51,8 @@ void TernaryStep(const Strip* arguments, const Strip& out, int64_t rows, int64_t
     const T* b = arguments[1].row<const T>(row);
     const T* c = arguments[2].row<const T>(row);
     T* to = out.row<T>(row);
-    for (int64_t i = 0; i < columns; ++i) to[i] = kFunction(a[i * steps[0]], b[i * steps[1]], c[i * steps[2]]);
+    for (int64_t i = 0; i < columns; ++i)
+      to[i] = kFunction(a[i * steps[0]], b[i * steps[1]], c[i * steps[2]]);
   }
 }
 
@@ -68,7 +69,8 @@ T Where(uint8_t condition, T a, T b) {
 // Null where no type check lets the pair through, which saves building it.
 template <Fn kFn, typename T>
 constexpr StepFn FunctionStep() {
-  if constexpr (kFn == Fn::kCast || (TakesOnlyFloats(kFn) && !std::is_floating_point_v<T>) || (TakesOnlyBools(kFn) && !std::is_same_v<T, uint8_t>)) {
+  if constexpr (kFn == Fn::kCast || (TakesOnlyFloats(kFn) && !std::is_floating_point_v<T>) ||
+                (TakesOnlyBools(kFn) && !std::is_same_v<T, uint8_t>)) {
     return nullptr;
   } else if constexpr (kFn == Fn::kWhere) {
     return &TernaryStep<Where<T>, uint8_t, T>;
@@ -83,7 +85,8 @@ constexpr StepFn FunctionStep() {
 
 template <typename T, int... kFn>
 StepFn FindFunctionStep(Fn fn, std::integer_sequence<int, kFn...> /*all*/) {
-  static constexpr std::array<StepFn, kNumFns> kTable = {FunctionStep<static_cast<Fn>(kFn), T>()...};
+  static constexpr std::array<StepFn, kNumFns> kTable = {
+      FunctionStep<static_cast<Fn>(kFn), T>()...};
   return kTable[static_cast<int>(fn)];
 }
 
@@ -92,18 +95,24 @@ template <typename T>
 struct Plain {
   static T Read(T stored) { return stored; }
   template <typename From>
-  static T Write(From value) { return Convert<T>(value); }
+  static T Write(From value) {
+    return Convert<T>(value);
+  }
 };
 struct Bool {
   static uint8_t Read(uint8_t stored) { return stored != 0; }
   template <typename From>
-  static uint8_t Write(From value) { return value != 0; }
+  static uint8_t Write(From value) {
+    return value != 0;
+  }
 };
 template <auto kWiden, auto kNarrow>
 struct Half {
   static float Read(uint16_t stored) { return kWiden(stored); }
   template <typename From>
-  static uint16_t Write(From value) { return kNarrow(static_cast<float>(value)); }
+  static uint16_t Write(From value) {
+    return kNarrow(static_cast<float>(value));
+  }
 };
 
 template <typename Visitor>
@@ -122,7 +131,8 @@ auto Cast(Stored stored) {
 StepFn CastStep(DType from, DType to) {
   return VisitEncoding(from, [&]<typename From>(From) {
     using Stored = decltype(From::Write(0));
-    return VisitEncoding(to, []<typename To>(To) -> StepFn { return &UnaryStep<Cast<From, To, Stored>, Stored>; });
+    return VisitEncoding(
+        to, []<typename To>(To) -> StepFn { return &UnaryStep<Cast<From, To, Stored>, Stored>; });
   });
 }
 
@@ -133,7 +143,9 @@ uint8_t SameTruth(uint8_t a, uint8_t b) { return (a != 0) == (b != 0); }
 StepFn ScalarStep(const Chain::Step& step, DType dtype) {
   if (step.fn == Fn::kCast) return CastStep(dtype, step.cast_to);
   if (step.fn == Fn::kEqual && dtype == DType::kBool) return &BinaryStep<SameTruth, uint8_t>;
-  return VisitDType(dtype, [&]<typename T>(T) { return FindFunctionStep<T>(step.fn, std::make_integer_sequence<int, kNumFns>()); });
+  return VisitDType(dtype, [&]<typename T>(T) {
+    return FindFunctionStep<T>(step.fn, std::make_integer_sequence<int, kNumFns>());
+  });
 }
 
 }  // namespace vmexe

@@ -29,14 +29,17 @@ uint64_t SortKey(T value) {
 
 // Orders best first.
 struct Ranked {
-  bool operator<(const Ranked& other) const { return key != other.key ? key > other.key : order < other.order; }
+  bool operator<(const Ranked& other) const {
+    return key != other.key ? key > other.key : order < other.order;
+  }
 
   uint64_t key;
   int64_t order;  // The index, negated if the last of equals wins.
 };
 
 template <typename T>
-void SelectBest(const TopKAttrs& attrs, const T* line, const AxisSplit& split, int64_t count, Ranked* best) {
+void SelectBest(const TopKAttrs& attrs, const T* line, const AxisSplit& split, int64_t count,
+                Ranked* best) {
   // Keeps up to twice as many as needed, and then drops the worse half.
   const int64_t capacity = std::min(split.length, 2 * count);
   int64_t held = 0;
@@ -70,11 +73,13 @@ Box BoxAt(const float* c, bool centered) {
 
 struct Suppression {
   // Writes the indices of the boxes kept for one class, and returns how many.
-  int64_t Run(const float* boxes, const float* scores, uint64_t* candidates, float* storage, int64_t* kept_indices) const {
+  int64_t Run(const float* boxes, const float* scores, uint64_t* candidates, float* storage,
+              int64_t* kept_indices) const {
     // A key is the score above the inverted index, so that earlier boxes win ties.
     uint64_t* end = candidates;
     for (int64_t i = 0; i < count; ++i) {
-      if (score_threshold == nullptr || scores[i] > *score_threshold) *end++ = (std::isnan(scores[i]) ? 0 : SortKey(scores[i]) << 32) | ~static_cast<uint32_t>(i);
+      if (score_threshold == nullptr || scores[i] > *score_threshold)
+        *end++ = (std::isnan(scores[i]) ? 0 : SortKey(scores[i]) << 32) | ~static_cast<uint32_t>(i);
     }
     BoxList kept(storage, limit);
     // Candidates are sorted in growing batches, since the limit may come early.
@@ -108,24 +113,25 @@ absl::Status TopKKernel(const TopKAttrs& attrs, const KernelContext& k) {
   const int axis = WrapAxis(attrs.axis, x.rank());
   const AxisSplit split(x.shape, axis);
   const int64_t count = k.output().shape[axis];
-  VMEXE_ASSIGN_OR_RETURN(Ranked* scratch, k.Scratch<Ranked>(2 * count, k.threads));
-  ParallelFor(k.threads, split.outer * split.inner, 4 * static_cast<double>(split.length), [&](int64_t begin, int64_t end, int worker) {
-    Ranked* best = scratch + worker * 2 * count;
-    VisitDType(x.dtype, [&]<typename T>(T) {
-      for (int64_t item = begin; item < end; ++item) {
-        const int64_t outer = item / split.inner;
-        const int64_t inner = item % split.inner;
-        const T* line = x.as<T>() + outer * split.length * split.inner + inner;
-        SelectBest(attrs, line, split, count, best);
-        for (int64_t i = 0; i < count; ++i) {
-          const int64_t index = std::abs(best[i].order);
-          const int64_t place = (outer * count + i) * split.inner + inner;
-          k.output(0).as<T>()[place] = line[index * split.inner];
-          k.output(1).as<int64_t>()[place] = index;
-        }
-      }
-    });
-  });
+  VMEXE_ASSIGN_OR_RETURN(Ranked * scratch, k.Scratch<Ranked>(2 * count, k.threads));
+  ParallelFor(k.threads, split.outer * split.inner, 4 * static_cast<double>(split.length),
+              [&](int64_t begin, int64_t end, int worker) {
+                Ranked* best = scratch + worker * 2 * count;
+                VisitDType(x.dtype, [&]<typename T>(T) {
+                  for (int64_t item = begin; item < end; ++item) {
+                    const int64_t outer = item / split.inner;
+                    const int64_t inner = item % split.inner;
+                    const T* line = x.as<T>() + outer * split.length * split.inner + inner;
+                    SelectBest(attrs, line, split, count, best);
+                    for (int64_t i = 0; i < count; ++i) {
+                      const int64_t index = std::abs(best[i].order);
+                      const int64_t place = (outer * count + i) * split.inner + inner;
+                      k.output(0).as<T>()[place] = line[index * split.inner];
+                      k.output(1).as<int64_t>()[place] = index;
+                    }
+                  }
+                });
+              });
   return absl::OkStatus();
 }
 
@@ -160,24 +166,29 @@ absl::Status NmsKernel(const NmsAttrs& attrs, const KernelContext& k) {
                            .iou_threshold = iou_threshold != nullptr ? *iou_threshold : 0,
                            .score_threshold = k.optional_floats(NmsAttrs::kScoreThreshold),
                            .centered = attrs.centered};
-  if (!(nms.iou_threshold >= 0 && nms.iou_threshold <= 1)) return OutOfRange("the IoU threshold ", nms.iou_threshold, " is outside [0, 1]");
+  if (!(nms.iou_threshold >= 0 && nms.iou_threshold <= 1))
+    return OutOfRange("the IoU threshold ", nms.iou_threshold, " is outside [0, 1]");
 
   const int workers = static_cast<int>(std::min<int64_t>(k.threads, problems));
-  VMEXE_ASSIGN_OR_RETURN(uint64_t* candidates, k.Scratch<uint64_t>(nms.count, workers));
+  VMEXE_ASSIGN_OR_RETURN(uint64_t * candidates, k.Scratch<uint64_t>(nms.count, workers));
   VMEXE_ASSIGN_OR_RETURN(float* storage, k.Scratch<float>(BoxList::kFields * nms.limit, workers));
-  VMEXE_ASSIGN_OR_RETURN(int64_t* kept, k.Scratch<int64_t>(nms.limit, problems));
-  VMEXE_ASSIGN_OR_RETURN(int64_t* kept_counts, k.Scratch<int64_t>(problems));
-  ParallelFor(workers, problems, 10 * static_cast<double>(nms.count), [&](int64_t begin, int64_t end, int worker) {
-    for (int64_t problem = begin; problem < end; ++problem) {
-      kept_counts[problem] = nms.Run(k.input(NmsAttrs::kBoxes).floats() + problem / classes * nms.count * 4, scores.floats() + problem * nms.count,
-                                     candidates + worker * nms.count, storage + worker * nms.limit * BoxList::kFields, kept + problem * nms.limit);
-    }
-  });
+  VMEXE_ASSIGN_OR_RETURN(int64_t * kept, k.Scratch<int64_t>(nms.limit, problems));
+  VMEXE_ASSIGN_OR_RETURN(int64_t * kept_counts, k.Scratch<int64_t>(problems));
+  ParallelFor(workers, problems, 10 * static_cast<double>(nms.count),
+              [&](int64_t begin, int64_t end, int worker) {
+                for (int64_t problem = begin; problem < end; ++problem) {
+                  kept_counts[problem] = nms.Run(
+                      k.input(NmsAttrs::kBoxes).floats() + problem / classes * nms.count * 4,
+                      scores.floats() + problem * nms.count, candidates + worker * nms.count,
+                      storage + worker * nms.limit * BoxList::kFields, kept + problem * nms.limit);
+                }
+              });
 
   int64_t* row = out.as<int64_t>();
   for (int64_t problem = 0; problem < problems; ++problem) {
     for (int64_t i = 0; i < kept_counts[problem]; ++i) {
-      for (int64_t value : {problem / classes, problem % classes, kept[problem * nms.limit + i]}) *row++ = value;
+      for (int64_t value : {problem / classes, problem % classes, kept[problem * nms.limit + i]})
+        *row++ = value;
     }
   }
   out.shape[0] = (row - out.as<int64_t>()) / 3;

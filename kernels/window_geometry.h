@@ -32,7 +32,9 @@ struct WindowAxis {
   }
   TapRange RealTaps(int64_t position) const { return TapsWithin(position, 0, input); }
 
-  bool IsIdentity() const { return kernel == 1 && start == 0 && input == output && (stride == 1 || input == 1); }
+  bool IsIdentity() const {
+    return kernel == 1 && start == 0 && input == output && (stride == 1 || input == 1);
+  }
 
   int64_t input = 1;
   int64_t output = 1;
@@ -65,7 +67,8 @@ struct PixelRun {
 // Cuts the output pixels [begin, end), which are counted through the whole
 // batch, into runs of at most `longest`. Calls visit(run, its first pixel).
 template <typename Visitor>
-void ForEachPixelRun(const WindowGeometry& g, int64_t begin, int64_t end, int64_t longest, const Visitor& visit) {
+void ForEachPixelRun(const WindowGeometry& g, int64_t begin, int64_t end, int64_t longest,
+                     const Visitor& visit) {
   const int64_t row = begin / g.x.output;
   PixelRun run = {row / g.y.output, row % g.y.output, begin % g.x.output, 0};
   while (begin < end) {

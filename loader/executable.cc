@@ -12,7 +12,9 @@ namespace vmexe {
 namespace {
 
 // ONNX has no magic number, but writers put the small ir_version field first.
-bool LooksLikeOnnx(absl::string_view bytes) { return bytes.size() > 2 && bytes[0] == '\x08' && bytes[1] > 0 && bytes[1] < 32; }
+bool LooksLikeOnnx(absl::string_view bytes) {
+  return bytes.size() > 2 && bytes[0] == '\x08' && bytes[1] > 0 && bytes[1] < 32;
+}
 
 std::string ShellWord(const std::string& text) {
   const auto plain = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("/._-+", c); };
@@ -27,7 +29,8 @@ absl::StatusOr<Executable::Ptr> Executable::Load(const std::string& path) {
   if (LooksLikeOnnx(contents.bytes)) {
     std::filesystem::path output = std::filesystem::path(path).replace_extension(".vmexe");
     if (output == path) output.replace_extension(".compiled.vmexe");
-    return InvalidFile("'", path, "' is an ONNX model. Compile it first: vmc ", ShellWord(path), " -o ", ShellWord(output));
+    return InvalidFile("'", path, "' is an ONNX model. Compile it first: vmc ", ShellWord(path),
+                       " -o ", ShellWord(output));
   }
   absl::StatusOr<Ptr> executable = FromContents(contents);
   if (!executable.ok()) return WithContext(executable.status(), absl::StrCat("'", path, "'"));

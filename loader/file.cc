@@ -50,10 +50,13 @@ absl::StatusOr<FileContents> ReadFile(const std::string& path) {
   const auto size = static_cast<size_t>(info.st_size);
   void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
   if (data == MAP_FAILED) return SystemError("map", path);
-  return FileContents{{static_cast<const char*>(data), size}, std::shared_ptr<void>(data, [size](void* mapping) { munmap(mapping, size); })};
+  return FileContents{
+      {static_cast<const char*>(data), size},
+      std::shared_ptr<void>(data, [size](void* mapping) { munmap(mapping, size); })};
 }
 
-absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, absl::Span<const absl::string_view> pieces) {
+absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path,
+                                               absl::Span<const absl::string_view> pieces) {
   namespace fs = std::filesystem;
   std::error_code error;
   const fs::file_status old = fs::status(path, error);
@@ -62,7 +65,10 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, absl::Sp
   file.path_ = replaces ? fs::canonical(path, error).string() : path;  // A link stays a link.
   std::string target = path;
   const bool direct = fs::exists(old) && !replaces;
-  if (!direct) target = fs::path(file.path_).replace_filename(absl::StrCat(".vmexe-", absl::Hex(std::random_device()()))).string();
+  if (!direct)
+    target = fs::path(file.path_)
+                 .replace_filename(absl::StrCat(".vmexe-", absl::Hex(std::random_device()())))
+                 .string();
 
   std::FILE* stream = std::fopen(target.c_str(), direct ? "wbe" : "wbxe");
   if (stream == nullptr) return SystemError("write", path);
@@ -70,21 +76,24 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path, absl::Sp
   if (replaces) fs::permissions(target, old.permissions(), error);
   int failure = 0;
   for (absl::string_view piece : pieces) {
-    if (failure == 0 && !piece.empty() && std::fwrite(piece.data(), piece.size(), 1, stream) != 1) failure = errno;
+    if (failure == 0 && !piece.empty() && std::fwrite(piece.data(), piece.size(), 1, stream) != 1)
+      failure = errno;
   }
   if (std::fclose(stream) != 0 && failure == 0) failure = errno;
   if (failure != 0) return SystemError("write", path, failure);
   return file;
 }
 
-PendingFile::PendingFile(PendingFile&& other) noexcept : path_(std::move(other.path_)), temporary_(std::exchange(other.temporary_, {})) {}
+PendingFile::PendingFile(PendingFile&& other) noexcept
+    : path_(std::move(other.path_)), temporary_(std::exchange(other.temporary_, {})) {}
 
 PendingFile::~PendingFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
 absl::Status PendingFile::Commit() {
-  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) return SystemError("write", path_);
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0)
+    return SystemError("write", path_);
   temporary_.clear();
   return absl::OkStatus();
 }

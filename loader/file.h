@@ -27,7 +27,8 @@ absl::StatusOr<FileContents> ReadFile(const std::string& path);
 // replaced, are written directly.
 class PendingFile {
  public:
-  static absl::StatusOr<PendingFile> Write(const std::string& path, absl::Span<const absl::string_view> pieces);
+  static absl::StatusOr<PendingFile> Write(const std::string& path,
+                                           absl::Span<const absl::string_view> pieces);
 
   PendingFile(PendingFile&& other) noexcept;
   PendingFile& operator=(PendingFile&& other) = delete;

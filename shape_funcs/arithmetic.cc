@@ -16,7 +16,8 @@ absl::Status SetOutputWithEpilogue(ShapeContext& c, const Dims& shape, int first
     if (skipped < 0) return ShapeMismatch("operand ", i, " has a higher rank than the result");
     for (int axis = 0; axis < c.rank(i); ++axis) {
       const Dim size = c.size(i, axis);
-      c.Require(Max(Equal(size, 1), Equal(size, shape[skipped + axis])), "an operand does not broadcast to the result");
+      c.Require(Max(Equal(size, 1), Equal(size, shape[skipped + axis])),
+                "an operand does not broadcast to the result");
     }
   }
   return c.SetOutput(0, shape);

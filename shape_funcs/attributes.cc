@@ -4,8 +4,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "absl/strings/str_join.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
 #include "shape_funcs/chain.h"
 
 namespace vmexe {
@@ -25,7 +25,8 @@ std::string ToString(const AttributeList& attributes) {
   });
 }
 
-AttributeVisitor::AttributeVisitor(AttributeList list, bool reading) : list_(std::move(list)), reading_(reading) {}
+AttributeVisitor::AttributeVisitor(AttributeList list, bool reading)
+    : list_(std::move(list)), reading_(reading) {}
 
 template <typename T>
 void AttributeVisitor::Transfer(const char* name, T& field) {
@@ -33,7 +34,8 @@ void AttributeVisitor::Transfer(const char* name, T& field) {
     list_.push_back({name, field});
     return;
   }
-  const auto found = std::find_if(list_.begin(), list_.end(), [&](const Attribute& a) { return a.name == name; });
+  const auto found =
+      std::find_if(list_.begin(), list_.end(), [&](const Attribute& a) { return a.name == name; });
   if (found == list_.end()) return;
   if (T* value = std::get_if<T>(&found->value)) {
     field = std::move(*value);
@@ -45,7 +47,9 @@ void AttributeVisitor::Transfer(const char* name, T& field) {
 
 void AttributeVisitor::Field(const char* name, int64_t& field) { Transfer(name, field); }
 void AttributeVisitor::Field(const char* name, float& field) { Transfer(name, field); }
-void AttributeVisitor::Field(const char* name, std::vector<int64_t>& field) { Transfer(name, field); }
+void AttributeVisitor::Field(const char* name, std::vector<int64_t>& field) {
+  Transfer(name, field);
+}
 
 void AttributeVisitor::Field(const char* name, bool& field) {
   int64_t number = field;
@@ -62,7 +66,8 @@ void AttributeVisitor::Field(const char* name, Chain& field) {
   if (chain.ok()) field = *std::move(chain);
 }
 
-int AttributeVisitor::TransferChoice(const char* name, int index, absl::Span<const char* const> choices) {
+int AttributeVisitor::TransferChoice(const char* name, int index,
+                                     absl::Span<const char* const> choices) {
   std::string text = choices[index];
   Transfer(name, text);
   const auto* found = std::find(choices.begin(), choices.end(), text);

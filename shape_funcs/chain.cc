@@ -14,8 +14,12 @@ namespace vmexe {
 namespace {
 
 constexpr const char* kNames[] = {
-    "negate", "abs", "sign", "relu", "reciprocal", "sqrt", "exp", "log", "sin", "cos", "tanh", "erf", "sigmoid", "softplus", "hard_swish", "gelu", "gelu_tanh", "floor", "ceil", "round", "is_nan",
-    "add", "subtract", "multiply", "divide", "remainder", "modulo", "power", "min", "max", "leaky_relu", "equal", "less", "less_equal", "clip", "multiply_add", "not", "and", "or", "xor", "where", "cast"};
+    "negate",       "abs",      "sign",       "relu",   "reciprocal", "sqrt",       "exp",
+    "log",          "sin",      "cos",        "tanh",   "erf",        "sigmoid",    "softplus",
+    "hard_swish",   "gelu",     "gelu_tanh",  "floor",  "ceil",       "round",      "is_nan",
+    "add",          "subtract", "multiply",   "divide", "remainder",  "modulo",     "power",
+    "min",          "max",      "leaky_relu", "equal",  "less",       "less_equal", "clip",
+    "multiply_add", "not",      "and",        "or",     "xor",        "where",      "cast"};
 static_assert(std::size(kNames) == kNumFns);
 
 absl::Status CheckAccepts(Fn fn, DType dtype) {
@@ -43,7 +47,8 @@ std::optional<Chain::Step> ParseStep(absl::string_view text, size_t earlier_step
   if (name == std::end(kNames)) return std::nullopt;
   Chain::Step step{static_cast<Fn>(name - kNames)};
   const std::optional<DType> cast_to = DTypeNamed(head.second);
-  if (cast_to.has_value() != (step.fn == Fn::kCast) || std::ssize(words) != 1 + Arity(step.fn)) return std::nullopt;
+  if (cast_to.has_value() != (step.fn == Fn::kCast) || std::ssize(words) != 1 + Arity(step.fn))
+    return std::nullopt;
   if (cast_to) step.cast_to = *cast_to;
   for (int i = 0; i < Arity(step.fn); ++i) {
     const std::optional<Chain::Ref> ref = ParseRef(words[1 + i], earlier_steps);
@@ -78,7 +83,8 @@ Chain::Chain(std::vector<Step> steps) : steps_(std::move(steps)) {
 absl::StatusOr<Chain> Chain::Parse(absl::string_view text) {
   std::vector<Step> steps;
   for (absl::string_view part : absl::StrSplit(text, ';', absl::SkipEmpty())) {
-    if (steps.size() == kMaxSteps) return Unsupported("a chain has more than ", kMaxSteps, " steps");
+    if (steps.size() == kMaxSteps)
+      return Unsupported("a chain has more than ", kMaxSteps, " steps");
     const std::optional<Step> step = ParseStep(part, steps.size());
     if (!step) return Unsupported("unknown elementwise step '", part, "'");
     steps.push_back(*step);
@@ -92,7 +98,8 @@ std::string Chain::ToString() const {
     if (step.fn == Fn::kCast) absl::StrAppend(out, ":", Name(step.cast_to));
     for (int i = 0; i < Arity(step.fn); ++i) {
       const int ref = step.arguments[i];
-      absl::StrAppend(out, ref < kMaxOperands ? " $" : " %", ref < kMaxOperands ? ref : ref - kMaxOperands);
+      absl::StrAppend(out, ref < kMaxOperands ? " $" : " %",
+                      ref < kMaxOperands ? ref : ref - kMaxOperands);
     }
   });
 }

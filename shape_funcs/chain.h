@@ -17,22 +17,50 @@ namespace vmexe {
 // In the order of the names in chain.cc.
 enum class Fn : uint8_t {
   // Of one number.
-  kNegate, kAbs, kSign, kRelu,
+  kNegate,
+  kAbs,
+  kSign,
+  kRelu,
   // Of one float.
-  kReciprocal, kSqrt, kExp, kLog, kSin, kCos, kTanh, kErf, kSigmoid, kSoftplus, kHardSwish, kGelu, kGeluTanh, kFloor, kCeil, kRound, kIsNan,
+  kReciprocal,
+  kSqrt,
+  kExp,
+  kLog,
+  kSin,
+  kCos,
+  kTanh,
+  kErf,
+  kSigmoid,
+  kSoftplus,
+  kHardSwish,
+  kGelu,
+  kGeluTanh,
+  kFloor,
+  kCeil,
+  kRound,
+  kIsNan,
   // Of two numbers.
-  kAdd, kSubtract, kMultiply,
+  kAdd,
+  kSubtract,
+  kMultiply,
   kDivide,     // Integers truncate, and give 0 for a divisor of 0.
   kRemainder,  // Takes the sign of the dividend.
   kModulo,     // Takes the sign of the divisor.
-  kPower, kMin, kMax,
+  kPower,
+  kMin,
+  kMax,
   kLeakyRelu,  // (x, slope)
-  kEqual, kLess, kLessEqual,
+  kEqual,
+  kLess,
+  kLessEqual,
   // Of three numbers.
   kClip,         // (x, low, high)
   kMultiplyAdd,  // a * b + c
   // Of bools.
-  kNot, kAnd, kOr, kXor,
+  kNot,
+  kAnd,
+  kOr,
+  kXor,
   // Of any type.
   kWhere,  // (condition, a, b)
   kCast,
@@ -49,7 +77,9 @@ constexpr int Arity(Fn fn) {
 
 constexpr bool TakesOnlyFloats(Fn fn) { return fn >= Fn::kReciprocal && fn <= Fn::kIsNan; }
 constexpr bool TakesOnlyBools(Fn fn) { return fn >= Fn::kNot && fn <= Fn::kXor; }
-constexpr bool IsPredicate(Fn fn) { return fn == Fn::kIsNan || (fn >= Fn::kEqual && fn <= Fn::kLessEqual); }
+constexpr bool IsPredicate(Fn fn) {
+  return fn == Fn::kIsNan || (fn >= Fn::kEqual && fn <= Fn::kLessEqual);
+}
 
 // Each step applies a function to the chain's operands or to earlier steps. The
 // last step is the result. As text, with operands $i and steps %i:

@@ -7,13 +7,15 @@ namespace {
 
 // The axes that the entries of a list of `length` apply to: those of the
 // optional operand, or else the first ones.
-absl::Status ReadListedAxes(const ShapeContext& c, int operand, size_t length, ShapeContext::AxisList& axes) {
+absl::Status ReadListedAxes(const ShapeContext& c, int operand, size_t length,
+                            ShapeContext::AxisList& axes) {
   if (c.has(operand)) {
     VMEXE_RETURN_IF_ERROR(c.ReadAxes(operand, c.rank(0), axes));
   } else {
     for (int axis = 0; axis < c.rank(0) && axes.size() < length; ++axis) axes.push_back(axis);
   }
-  if (axes.size() != length) return ShapeMismatch(length, " entries are given for ", axes.size(), " axes");
+  if (axes.size() != length)
+    return ShapeMismatch(length, " entries are given for ", axes.size(), " axes");
   return absl::OkStatus();
 }
 
@@ -74,7 +76,8 @@ absl::Status SliceShape(const SliceAttrs& attrs, ShapeContext& c) {
   VMEXE_RETURN_IF_ERROR(ReadListedAxes(c, SliceAttrs::kAxes, begins.size(), axes));
   MapIdentically(c);
   Dims out = c.shape(0);
-  for (size_t i = 0; i < axes.size(); ++i) out[axes[i]] = SliceAxis(attrs.mode, axes[i], begins[i], ends[i], steps[i], c);
+  for (size_t i = 0; i < axes.size(); ++i)
+    out[axes[i]] = SliceAxis(attrs.mode, axes[i], begins[i], ends[i], steps[i], c);
   return c.SetOutput(0, out);
 }
 
@@ -85,7 +88,8 @@ absl::Status ConcatShape(const AxisAttrs& attrs, ShapeContext& c) {
   for (int i = 1; i < c.num_inputs(); ++i) {
     if (c.rank(i) != rank) return ShapeMismatch("the parts differ in rank");
     for (int axis = 0; axis < rank; ++axis) {
-      out[axis] = axis == joined ? out[axis] + c.size(i, axis) : c.Unify(out[axis], c.size(i, axis), "the parts' other sizes");
+      out[axis] = axis == joined ? out[axis] + c.size(i, axis)
+                                 : c.Unify(out[axis], c.size(i, axis), "the parts' other sizes");
     }
   }
   return c.SetOutput(0, out);
@@ -97,7 +101,8 @@ absl::Status SplitShape(const AxisAttrs& attrs, ShapeContext& c) {
   Dims sizes;
   if (c.has(1)) {
     VMEXE_RETURN_IF_ERROR(c.ReadList(1, sizes));
-    if (std::ssize(sizes) != c.num_outputs()) return ShapeMismatch(sizes.size(), " sizes are given for ", c.num_outputs(), " parts");
+    if (std::ssize(sizes) != c.num_outputs())
+      return ShapeMismatch(sizes.size(), " sizes are given for ", c.num_outputs(), " parts");
   } else {
     sizes.assign(c.num_outputs(), CeilDiv(length, c.num_outputs()));
     sizes.back() = length - sizes[0] * (c.num_outputs() - 1);
@@ -120,7 +125,8 @@ absl::Status AppendShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   out.insert(out.begin(), rows + 1);
   if (Less(0, rows).Is(1)) {
     if (c.rank(0) != std::ssize(out)) return ShapeMismatch("the rows differ in rank");
-    for (int axis = 1; axis < c.rank(0); ++axis) c.Unify(c.size(0, axis), out[axis], "the sizes of the rows");
+    for (int axis = 1; axis < c.rank(0); ++axis)
+      c.Unify(c.size(0, axis), out[axis], "the sizes of the rows");
   }
   return c.SetOutput(0, out);
 }
@@ -135,7 +141,8 @@ absl::Status ExpandShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
 absl::Status TileShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   Dims out;
   VMEXE_RETURN_IF_ERROR(c.ReadList(1, out));
-  if (std::ssize(out) != c.rank(0)) return ShapeMismatch(out.size(), " repeats are given for ", c.rank(0), " axes");
+  if (std::ssize(out) != c.rank(0))
+    return ShapeMismatch(out.size(), " repeats are given for ", c.rank(0), " axes");
   for (int axis = 0; axis < c.rank(0); ++axis) {
     c.Require(AtMost(0, out[axis]), "a number of repeats is negative", ErrorKind::kOutOfRange);
     out[axis] = out[axis] * c.size(0, axis);
@@ -147,9 +154,12 @@ absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c) {
   Dims pads;
   VMEXE_RETURN_IF_ERROR(c.ReadList(PadAttrs::kPads, pads));
   ShapeContext::AxisList axes;
-  VMEXE_RETURN_IF_ERROR(ReadListedAxes(c, PadAttrs::kAxes, c.has(PadAttrs::kAxes) ? pads.size() / 2 : c.rank(0), axes));
-  if (pads.size() != 2 * axes.size()) return ShapeMismatch(pads.size(), " pads are given for ", axes.size(), " axes");
-  if (c.has(PadAttrs::kValue)) c.Require(Equal(c.count(PadAttrs::kValue), 1), "the padding value must be a single number");
+  VMEXE_RETURN_IF_ERROR(ReadListedAxes(c, PadAttrs::kAxes,
+                                       c.has(PadAttrs::kAxes) ? pads.size() / 2 : c.rank(0), axes));
+  if (pads.size() != 2 * axes.size())
+    return ShapeMismatch(pads.size(), " pads are given for ", axes.size(), " axes");
+  if (c.has(PadAttrs::kValue))
+    c.Require(Equal(c.count(PadAttrs::kValue), 1), "the padding value must be a single number");
   MapIdentically(c);
   Dims out = c.shape(0);
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -160,7 +170,9 @@ absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c) {
     const Dim limit = length + Min(tail, 0);
     const Dim kept = limit + Min(head, 0);
     c.Require(AtMost(0, kept), "negative pads crop more than there is");
-    if (attrs.mode != PadMode::kConstant) c.Require(Max(Less(0, kept), Equal(padded, 0)), "an empty axis can only be padded with a constant");
+    if (attrs.mode != PadMode::kConstant)
+      c.Require(Max(Less(0, kept), Equal(padded, 0)),
+                "an empty axis can only be padded with a constant");
     c.Map(axes[i], 0 - head, 1, limit);
     out[axes[i]] = padded;
   }
@@ -180,10 +192,13 @@ absl::Status ScatterNdShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   const int list_rank = c.rank(1) - 1;
   const int block_rank = c.rank(2) - list_rank;
   const int addressed = c.rank(0) - block_rank;
-  if (list_rank < 0 || block_rank < 0 || addressed < 0) return ShapeMismatch("the ranks of data, indices and updates do not fit");
+  if (list_rank < 0 || block_rank < 0 || addressed < 0)
+    return ShapeMismatch("the ranks of data, indices and updates do not fit");
   c.Unify(c.size(1, list_rank), addressed, "the length of an index and the axes it must address");
-  for (int i = 0; i < list_rank; ++i) c.Unify(c.size(1, i), c.size(2, i), "the numbers of indices and updates");
-  for (int i = 0; i < block_rank; ++i) c.Unify(c.size(0, addressed + i), c.size(2, list_rank + i), "the sizes of data and updates");
+  for (int i = 0; i < list_rank; ++i)
+    c.Unify(c.size(1, i), c.size(2, i), "the numbers of indices and updates");
+  for (int i = 0; i < block_rank; ++i)
+    c.Unify(c.size(0, addressed + i), c.size(2, list_rank + i), "the sizes of data and updates");
   return c.SetOutput(0, c.shape(0));
 }
 

@@ -61,7 +61,9 @@ struct PadAttrs {
   enum Operand { kData, kPads, kValue, kAxes };
 
   PadMode mode = PadMode::kConstant;
-  void Visit(AttributeVisitor& v) { v.Choice("mode", mode, {"constant", "reflect", "edge", "wrap"}); }
+  void Visit(AttributeVisitor& v) {
+    v.Choice("mode", mode, {"constant", "reflect", "edge", "wrap"});
+  }
 };
 absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c);
 

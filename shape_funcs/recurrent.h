@@ -23,7 +23,9 @@ struct RecurrentAttrs {
   enum Operand { kData, kInputWeights, kHiddenWeights, kBias, kLengths, kHidden, kCell };
 
   Direction direction = Direction::kForward;
-  void Visit(AttributeVisitor& v) { v.Choice("direction", direction, {"forward", "reverse", "both"}); }
+  void Visit(AttributeVisitor& v) {
+    v.Choice("direction", direction, {"forward", "reverse", "both"});
+  }
 };
 
 // lstm: the gates are input, output, forget and candidate.

@@ -28,7 +28,9 @@ Dim InferSize(const Dims& out, int inferred_axis, ShapeContext& c) {
 
 }  // namespace
 
-absl::Status ShapeOfShape(const NoAttrs& /*attrs*/, ShapeContext& c) { return c.SetOutput(0, {c.rank(0)}); }
+absl::Status ShapeOfShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
+  return c.SetOutput(0, {c.rank(0)});
+}
 
 absl::Status ReshapeShape(const ReshapeAttrs& attrs, ShapeContext& c) {
   Dims out;
@@ -85,7 +87,8 @@ absl::Status UnsqueezeShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   VMEXE_RETURN_IF_ERROR(c.ReadAxes(1, rank, listed));
   const AxisSet axes = SetOf(listed);
   Dims out;
-  for (int axis = 0, from = 0; axis < rank; ++axis) out.push_back(axes[axis] ? 1 : c.size(0, from++));
+  for (int axis = 0, from = 0; axis < rank; ++axis)
+    out.push_back(axes[axis] ? 1 : c.size(0, from++));
   return c.SetOutput(0, out);
 }
 

@@ -6,7 +6,9 @@ namespace vmexe {
 namespace {
 
 // Any larger length is refused by SetOutput all the same.
-Dim LengthFrom(double length) { return static_cast<int64_t>(std::clamp(length, 0.0, 2.0 * kMaxElements)); }
+Dim LengthFrom(double length) {
+  return static_cast<int64_t>(std::clamp(length, 0.0, 2.0 * kMaxElements));
+}
 
 template <typename T>
 Dim FloatRangeLength(ShapeContext& c) {
@@ -29,7 +31,8 @@ Dim IntegerRangeLength(ShapeContext& c) {
   if (!start.known() || !stop.known()) return Max(0 - FloorDiv(start - stop, step), 0);
   // The distance may need 65 bits even though the length is small.
   const __int128 distance = static_cast<__int128>(stop.value()) - start.value();
-  const __int128 length = distance / step.value() + (distance % step.value() != 0 && (distance < 0) == (step.value() < 0));
+  const __int128 length = distance / step.value() +
+                          (distance % step.value() != 0 && (distance < 0) == (step.value() < 0));
   c.Require(length <= INT64_MAX, "a range's length overflows 64 bits", ErrorKind::kOutOfRange);
   return LengthFrom(static_cast<double>(length));
 }
@@ -54,7 +57,8 @@ absl::Status RangeShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   }
   if (!IsFloat(c.dtype(0))) return c.SetOutput(0, {IntegerRangeLength(c)});
   if (!readable) return c.SetOutput(0, {Dim::Unknown()});
-  return c.SetOutput(0, {c.dtype(0) == DType::kFloat32 ? FloatRangeLength<float>(c) : FloatRangeLength<double>(c)});
+  return c.SetOutput(0, {c.dtype(0) == DType::kFloat32 ? FloatRangeLength<float>(c)
+                                                       : FloatRangeLength<double>(c)});
 }
 
 absl::Status ResizeShape(const ResizeAttrs& attrs, ShapeContext& c) {
@@ -69,7 +73,8 @@ absl::Status ResizeShape(const ResizeAttrs& attrs, ShapeContext& c) {
   Dims sizes;
   if (c.has(ResizeAttrs::kSizes)) VMEXE_RETURN_IF_ERROR(c.ReadList(ResizeAttrs::kSizes, sizes));
   const bool by_size = !sizes.empty();
-  if (by_size ? std::ssize(sizes) != entries || (num_scales.known() && !num_scales.Is(0)) : num_scales.known() && !num_scales.Is(entries)) {
+  if (by_size ? std::ssize(sizes) != entries || (num_scales.known() && !num_scales.Is(0))
+              : num_scales.known() && !num_scales.Is(entries)) {
     return ShapeMismatch("expected either ", entries, " scales or ", entries, " sizes");
   }
   Dims out = c.shape(0);

@@ -16,7 +16,14 @@ absl::Status RangeShape(const NoAttrs& attrs, ShapeContext& c);
 
 // resize(x, scales?, sizes?): exactly one of the two lists is not empty.
 enum class Interpolation : uint8_t { kNearest, kLinear, kCubic };
-enum class Coordinates : uint8_t { kHalfPixel, kHalfPixelSymmetric, kPytorchHalfPixel, kAlignCorners, kAsymmetric, kTfHalfPixelForNearest };
+enum class Coordinates : uint8_t {
+  kHalfPixel,
+  kHalfPixelSymmetric,
+  kPytorchHalfPixel,
+  kAlignCorners,
+  kAsymmetric,
+  kTfHalfPixelForNearest
+};
 enum class NearestRounding : uint8_t { kHalfDown, kHalfUp, kFloor, kCeil };
 struct ResizeAttrs {
   enum Operand { kData, kScales, kSizes };
@@ -31,7 +38,9 @@ struct ResizeAttrs {
   std::vector<int64_t> axes;  // All, if empty.
   void Visit(AttributeVisitor& v) {
     v.Choice("interpolation", interpolation, {"nearest", "linear", "cubic"});
-    v.Choice("coordinates", coordinates, {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_half_pixel_for_nearest"});
+    v.Choice("coordinates", coordinates,
+             {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
+              "asymmetric", "tf_half_pixel_for_nearest"});
     v.Choice("rounding", rounding, {"half_down", "half_up", "floor", "ceil"});
     v.Field("cubic_coefficient", cubic_coefficient);
     v.Field("axes", axes);

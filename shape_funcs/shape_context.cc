@@ -17,7 +17,8 @@ absl::Status ShapeContext::ReadList(int input, Dims& list) const {
   if (rank(input) > 1) return ShapeMismatch("operand ", input, " must be a list of integers");
   if (const TensorView* tensor = contents(input)) {
     const int64_t length = tensor->count();
-    if (length > kMaxListLength) return ShapeMismatch("operand ", input, " lists too many integers");
+    if (length > kMaxListLength)
+      return ShapeMismatch("operand ", input, " lists too many integers");
     for (int64_t i = 0; i < length; ++i) list.push_back(tensor->IntegerAt(i));
     return absl::OkStatus();
   }
@@ -70,7 +71,8 @@ Dim ShapeContext::BroadcastSlowly(Dim a, Dim b) {
 void ShapeContext::BroadcastWith(Dims& shape, int input, int axes) {
   if (std::ssize(shape) < axes) shape.insert(shape.begin(), axes - shape.size(), 1);
   Dim* aligned = shape.data() + (shape.size() - axes);
-  for (int axis = 0; axis < axes; ++axis) aligned[axis] = Broadcast(aligned[axis], size(input, axis));
+  for (int axis = 0; axis < axes; ++axis)
+    aligned[axis] = Broadcast(aligned[axis], size(input, axis));
 }
 
 absl::Status ShapeContext::SetOutput(int output, const Dims& shape) {
@@ -84,7 +86,8 @@ absl::Status ShapeContext::SetOutput(int output, const Dims& shape) {
   int64_t count = 1;
   bool valid = true;
   for (Dim dim : shape) {
-    valid &= dim.known() && dim.value() >= 0 && !__builtin_mul_overflow(count, std::max<int64_t>(dim.value(), 1), &count);
+    valid &= dim.known() && dim.value() >= 0 &&
+             !__builtin_mul_overflow(count, std::max<int64_t>(dim.value(), 1), &count);
     sizes.push_back(dim.value());
   }
   return ABSL_PREDICT_TRUE(valid && count <= kMaxElements) ? absl::OkStatus() : CheckOutput(shape);
@@ -102,7 +105,8 @@ absl::Status ShapeContext::CheckOutput(const Dims& shape) const {
 
 absl::Status AppendAxis(int64_t axis, int rank, ShapeContext::AxisList& axes) {
   VMEXE_ASSIGN_OR_RETURN(const int resolved, ResolveAxis(axis, rank));
-  if (std::find(axes.begin(), axes.end(), resolved) != axes.end()) return OutOfRange("axis ", axis, " is listed twice");
+  if (std::find(axes.begin(), axes.end(), resolved) != axes.end())
+    return OutOfRange("axis ", axis, " is listed twice");
   axes.push_back(resolved);
   return absl::OkStatus();
 }

@@ -39,12 +39,22 @@ struct SymbolicTensor {
 class ShapeContext {
  public:
   // For the VM. Shapes are written to `outputs`.
-  ShapeContext(absl::Span<const TensorView* const> inputs, absl::Span<TensorView* const> outputs, Mapping& mapping)
-      : num_inputs_(static_cast<int>(inputs.size())), num_outputs_(static_cast<int>(outputs.size())), inputs_(inputs.data()), outputs_(outputs.data()), mapping_(mapping) {}
+  ShapeContext(absl::Span<const TensorView* const> inputs, absl::Span<TensorView* const> outputs,
+               Mapping& mapping)
+      : num_inputs_(static_cast<int>(inputs.size())),
+        num_outputs_(static_cast<int>(outputs.size())),
+        inputs_(inputs.data()),
+        outputs_(outputs.data()),
+        mapping_(mapping) {}
 
   // For the compiler.
-  ShapeContext(absl::Span<const SymbolicTensor* const> inputs, absl::Span<Dims> outputs, Mapping& mapping)
-      : num_inputs_(static_cast<int>(inputs.size())), num_outputs_(static_cast<int>(outputs.size())), symbolic_inputs_(inputs.data()), symbolic_outputs_(outputs.data()), mapping_(mapping) {}
+  ShapeContext(absl::Span<const SymbolicTensor* const> inputs, absl::Span<Dims> outputs,
+               Mapping& mapping)
+      : num_inputs_(static_cast<int>(inputs.size())),
+        num_outputs_(static_cast<int>(outputs.size())),
+        symbolic_inputs_(inputs.data()),
+        symbolic_outputs_(outputs.data()),
+        mapping_(mapping) {}
 
   // What a rule returns when even the rank depends on values that the compiler
   // does not have. It never arises in the VM.
@@ -54,11 +64,15 @@ class ShapeContext {
   int num_inputs() const { return num_inputs_; }
   int num_outputs() const { return num_outputs_; }
   bool has(int input) const {
-    return input < num_inputs_ && (real() ? inputs_[input] != nullptr : symbolic_inputs_[input] != nullptr);
+    return input < num_inputs_ &&
+           (real() ? inputs_[input] != nullptr : symbolic_inputs_[input] != nullptr);
   }
-  DType dtype(int input) const { return real() ? inputs_[input]->dtype : symbolic_inputs_[input]->dtype; }
+  DType dtype(int input) const {
+    return real() ? inputs_[input]->dtype : symbolic_inputs_[input]->dtype;
+  }
   int rank(int input) const {
-    return real() ? inputs_[input]->rank() : static_cast<int>(symbolic_inputs_[input]->shape.size());
+    return real() ? inputs_[input]->rank()
+                  : static_cast<int>(symbolic_inputs_[input]->shape.size());
   }
   Dim size(int input, int axis) const {
     return real() ? Dim(inputs_[input]->shape[axis]) : symbolic_inputs_[input]->shape[axis];
@@ -74,7 +88,9 @@ class ShapeContext {
   }
 
   // The operand's contents, or null if the compiler does not have them.
-  const TensorView* contents(int input) const { return real() ? inputs_[input] : symbolic_inputs_[input]->constant; }
+  const TensorView* contents(int input) const {
+    return real() ? inputs_[input] : symbolic_inputs_[input]->constant;
+  }
 
   // The elements of an integer operand of rank 0 or 1.
   absl::Status ReadList(int input, Dims& list) const;
@@ -89,7 +105,8 @@ class ShapeContext {
   // The checks below pass what they cannot decide, because the same line runs
   // again on real sizes. SetOutput reports the first that failed.
   void Require(Dim condition, const char* complaint, ErrorKind kind = ErrorKind::kShapeMismatch) {
-    if (ABSL_PREDICT_FALSE(!condition.known() || condition.value() == 0)) Reject(condition, complaint, kind);
+    if (ABSL_PREDICT_FALSE(!condition.known() || condition.value() == 0))
+      Reject(condition, complaint, kind);
   }
   // The common value of two sizes that must be equal.
   Dim Unify(Dim a, Dim b, const char* what) {
@@ -135,7 +152,8 @@ class ShapeContext {
 
 // Checks an axis against a rank, and counts a negative one from the back.
 inline absl::StatusOr<int> ResolveAxis(int64_t axis, int rank) {
-  if (axis < -rank || axis >= rank) return OutOfRange("axis ", axis, " does not exist at rank ", rank);
+  if (axis < -rank || axis >= rank)
+    return OutOfRange("axis ", axis, " does not exist at rank ", rank);
   return WrapAxis(axis, rank);
 }
 

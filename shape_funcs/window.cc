@@ -6,10 +6,13 @@ namespace vmexe {
 namespace {
 
 // Bounded so that kernels can multiply these by positions without checks.
-absl::Status CheckList(const std::vector<int64_t>& list, int length, int64_t min, const char* name) {
-  if (!list.empty() && std::ssize(list) != length) return ShapeMismatch("'", name, "' needs ", length, " entries");
+absl::Status CheckList(const std::vector<int64_t>& list, int length, int64_t min,
+                       const char* name) {
+  if (!list.empty() && std::ssize(list) != length)
+    return ShapeMismatch("'", name, "' needs ", length, " entries");
   for (int64_t value : list) {
-    if (value < min || value > std::numeric_limits<int32_t>::max()) return OutOfRange("'", name, "' cannot hold ", value);
+    if (value < min || value > std::numeric_limits<int32_t>::max())
+      return OutOfRange("'", name, "' cannot hold ", value);
   }
   return absl::OkStatus();
 }
@@ -18,9 +21,11 @@ absl::Status CheckList(const std::vector<int64_t>& list, int length, int64_t min
 absl::StatusOr<int> CheckWindow(const Window& window, int kernel_rank, const ShapeContext& c) {
   const int spatial = c.rank(0) - 2;
   if (spatial != kernel_rank || spatial < 1) {
-    return ShapeMismatch("a window over ", kernel_rank, " axes does not fit an input of rank ", c.rank(0));
+    return ShapeMismatch("a window over ", kernel_rank, " axes does not fit an input of rank ",
+                         c.rank(0));
   }
-  if (spatial > kMaxSpatialRank) return Unsupported("windows over ", spatial, " axes are not implemented");
+  if (spatial > kMaxSpatialRank)
+    return Unsupported("windows over ", spatial, " axes are not implemented");
   VMEXE_RETURN_IF_ERROR(CheckList(window.strides, spatial, 1, "strides"));
   VMEXE_RETURN_IF_ERROR(CheckList(window.dilations, spatial, 1, "dilations"));
   VMEXE_RETURN_IF_ERROR(CheckList(window.pads, 2 * spatial, 0, "pads"));
@@ -38,7 +43,8 @@ Dim HeadOf(Dim total, Padding padding) {
 }
 
 // Counts the windows along one spatial axis, and maps them onto the input.
-Dim SlideWindow(const Window& window, int axis, Dim kernel, WindowRounding rounding, ShapeContext& c) {
+Dim SlideWindow(const Window& window, int axis, Dim kernel, WindowRounding rounding,
+                ShapeContext& c) {
   const Dim length = c.size(0, axis + 1);
   const Dim stride = window.stride(axis);
   const Dim span = SpanOf(window, axis, kernel, c);
@@ -48,8 +54,10 @@ Dim SlideWindow(const Window& window, int axis, Dim kernel, WindowRounding round
   if (window.padding == Padding::kExplicit) {
     const Dim slack = length + head + tail - span;
     c.Require(AtMost(0, slack), "the padded input is shorter than the window");
-    count = (rounding == WindowRounding::kFloor ? FloorDiv(slack, stride) : CeilDiv(slack, stride)) + 1;
-    if (rounding == WindowRounding::kCeilInside) count = count - AtMost(length + head, (count - 1) * stride);
+    count =
+        (rounding == WindowRounding::kFloor ? FloorDiv(slack, stride) : CeilDiv(slack, stride)) + 1;
+    if (rounding == WindowRounding::kCeilInside)
+      count = count - AtMost(length + head, (count - 1) * stride);
   } else {
     count = CeilDiv(length, stride);
     const Dim total = Max((count - 1) * stride + span - length, 0);
@@ -64,7 +72,8 @@ Dim SlideWindow(const Window& window, int axis, Dim kernel, WindowRounding round
 // Checks x against grouped weights, and returns the output channels.
 Dim GroupedChannels(ShapeContext& c, int spatial) {
   const Dim groups = c.size(1, 0);
-  c.Unify(c.size(0, spatial + 1), groups * c.size(1, spatial + 1), "the channels of input and weights");
+  c.Unify(c.size(0, spatial + 1), groups * c.size(1, spatial + 1),
+          "the channels of input and weights");
   return groups * c.size(1, spatial + 2);
 }
 
@@ -91,7 +100,9 @@ absl::Status DepthwiseConvShape(const ConvAttrs& attrs, ShapeContext& c) {
   for (int axis = 0; axis < spatial; ++axis) {
     out.push_back(SlideWindow(attrs.window, axis, c.size(1, axis), WindowRounding::kFloor, c));
   }
-  return FinishConv(c, out, c.Unify(c.size(0, spatial + 1), c.size(1, spatial), "the channels of input and weights"));
+  return FinishConv(
+      c, out,
+      c.Unify(c.size(0, spatial + 1), c.size(1, spatial), "the channels of input and weights"));
 }
 
 absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c) {
@@ -102,12 +113,15 @@ absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c
   Dims out = {c.size(0, 0)};
   for (int axis = 0; axis < spatial; ++axis) {
     const Dim length = c.size(0, axis + 1);
-    const Dim full = (length - 1) * window.stride(axis) + SpanOf(window, axis, c.size(1, axis + 1), c) + (attrs.output_padding.empty() ? 0 : attrs.output_padding[axis]);
+    const Dim full = (length - 1) * window.stride(axis) +
+                     SpanOf(window, axis, c.size(1, axis + 1), c) +
+                     (attrs.output_padding.empty() ? 0 : attrs.output_padding[axis]);
     c.Require(AtMost(full, kMaxElements), "the window is too large", ErrorKind::kOutOfRange);
     Dim head = window.head(axis);
     Dim count = full - head - window.tail(axis);
     if (window.padding != Padding::kExplicit || !attrs.output_sizes.empty()) {
-      count = attrs.output_sizes.empty() ? length * window.stride(axis) : Dim(attrs.output_sizes[axis]);
+      count =
+          attrs.output_sizes.empty() ? length * window.stride(axis) : Dim(attrs.output_sizes[axis]);
       head = HeadOf(Max(full - count, 0), window.padding);
     }
     c.Require(AtMost(0, count), "the padding is larger than the output");
@@ -118,7 +132,8 @@ absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c
 }
 
 absl::Status PoolShape(const PoolAttrs& attrs, ShapeContext& c) {
-  VMEXE_ASSIGN_OR_RETURN(const int spatial, CheckWindow(attrs.window, static_cast<int>(attrs.kernel.size()), c));
+  VMEXE_ASSIGN_OR_RETURN(const int spatial,
+                         CheckWindow(attrs.window, static_cast<int>(attrs.kernel.size()), c));
   VMEXE_RETURN_IF_ERROR(CheckList(attrs.kernel, spatial, 1, "kernel"));
   Dims out = c.shape(0);
   for (int axis = 0; axis < spatial; ++axis) {

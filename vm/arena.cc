@@ -34,7 +34,8 @@ Arena::~Arena() {
 Arena::Block Arena::Allocate(int64_t bytes) {
   // There is at most one gap beside each block, so Free never has to allocate.
   if (free_.capacity() < num_blocks_ + chunks_.size() + 2) free_.reserve(2 * free_.capacity() + 64);
-  auto fit = std::find_if(free_.rbegin(), free_.rend(), [&](const Extent& extent) { return extent.bytes >= bytes; });
+  auto fit = std::find_if(free_.rbegin(), free_.rend(),
+                          [&](const Extent& extent) { return extent.bytes >= bytes; });
   if (fit == free_.rend()) {
     if (!Grow(bytes)) return {nullptr, 0};
     fit = free_.rend() - 1;
@@ -51,7 +52,8 @@ Arena::Block Arena::Allocate(int64_t bytes) {
 void Arena::Free(int64_t position, int64_t bytes) noexcept {
   ASAN_POISON_MEMORY_REGION(Address(position), bytes);
   --num_blocks_;
-  const auto above = std::find_if(free_.rbegin(), free_.rend(), [&](const Extent& extent) { return extent.position > position; });
+  const auto above = std::find_if(free_.rbegin(), free_.rend(),
+                                  [&](const Extent& extent) { return extent.position > position; });
   const auto below = above.base();
   const bool joins_above = above != free_.rend() && above->position == position + bytes;
   const bool joins_below = below != free_.end() && below->position + below->bytes == position;

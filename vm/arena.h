@@ -46,7 +46,9 @@ class Arena {
     int64_t bytes;
   };
 
-  std::byte* Address(int64_t position) const { return chunks_[position >> kOffsetBits].data + (position & ((int64_t{1} << kOffsetBits) - 1)); }
+  std::byte* Address(int64_t position) const {
+    return chunks_[position >> kOffsetBits].data + (position & ((int64_t{1} << kOffsetBits) - 1));
+  }
   bool Grow(int64_t bytes);
 
   std::vector<Chunk> chunks_;

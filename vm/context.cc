@@ -8,16 +8,22 @@ namespace vmexe {
 namespace {
 
 absl::Status CheckInput(const Port& port, const TensorView& input) {
-  if (input.dtype != port.dtype) return TypeError("input '", port.name, "' must be ", Name(port.dtype), ", but is ", Name(input.dtype));
+  if (input.dtype != port.dtype)
+    return TypeError("input '", port.name, "' must be ", Name(port.dtype), ", but is ",
+                     Name(input.dtype));
   if (!port.shape) return absl::OkStatus();
-  const auto both = [&] { return absl::StrCat(" (expected ", TypeString(port), ", got ", TypeString(input), ")"); };
+  const auto both = [&] {
+    return absl::StrCat(" (expected ", TypeString(port), ", got ", TypeString(input), ")");
+  };
   if (std::ssize(*port.shape) != input.rank()) {
-    return ShapeMismatch("input '", port.name, "' must have rank ", port.shape->size(), ", but has rank ", input.rank(), both());
+    return ShapeMismatch("input '", port.name, "' must have rank ", port.shape->size(),
+                         ", but has rank ", input.rank(), both());
   }
   for (int axis = 0; axis < input.rank(); ++axis) {
     const int64_t expected = (*port.shape)[axis].value;
     if (expected != Port::kDynamic && expected != input.shape[axis]) {
-      return ShapeMismatch("dimension ", axis, " of input '", port.name, "' must be ", expected, ", but is ", input.shape[axis], both());
+      return ShapeMismatch("dimension ", axis, " of input '", port.name, "' must be ", expected,
+                           ", but is ", input.shape[axis], both());
     }
   }
   return absl::OkStatus();
@@ -25,7 +31,8 @@ absl::Status CheckInput(const Port& port, const TensorView& input) {
 
 }  // namespace
 
-Context::Context(Executable::Ptr executable) : executable_(std::move(executable)), interpreter_(executable_->program(), *pool_) {
+Context::Context(Executable::Ptr executable)
+    : executable_(std::move(executable)), interpreter_(executable_->program(), *pool_) {
   interpreter_.invoker().set_threads(DefaultThreadCount());
 }
 
@@ -36,7 +43,8 @@ Context::~Context() {
 }
 
 absl::Status Context::SetThreads(int threads) {
-  if (threads < 0 || threads > kMaxThreads) return OutOfRange("the number of threads must lie in [0, ", kMaxThreads, "], but is ", threads);
+  if (threads < 0 || threads > kMaxThreads)
+    return OutOfRange("the number of threads must lie in [0, ", kMaxThreads, "], but is ", threads);
   interpreter_.invoker().set_threads(threads > 0 ? threads : DefaultThreadCount());
   return absl::OkStatus();
 }
@@ -54,7 +62,9 @@ absl::Status Context::Run(absl::Span<const TensorView> inputs, absl::Span<Output
 absl::Status Context::RunChecked(absl::Span<const TensorView> inputs, absl::Span<Output> outputs) {
   const Program& program = executable_->program();
   if (inputs.size() != program.inputs.size() || outputs.size() != program.outputs.size()) {
-    return TypeError("the model has ", program.inputs.size(), " inputs and ", program.outputs.size(), " outputs, but the call has ", inputs.size(), " and ", outputs.size());
+    return TypeError("the model has ", program.inputs.size(), " inputs and ",
+                     program.outputs.size(), " outputs, but the call has ", inputs.size(), " and ",
+                     outputs.size());
   }
   pool_->Collect();
   std::vector<Tensor>& staged = interpreter_.staged_tensors();

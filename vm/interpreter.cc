@@ -14,9 +14,11 @@ constexpr int kStepsPerClockCheck = 1024;
 
 }  // namespace
 
-Interpreter::Interpreter(const Program& program, Pool& pool) : program_(program), pool_(pool), invoker_(pool) {
+Interpreter::Interpreter(const Program& program, Pool& pool)
+    : program_(program), pool_(pool), invoker_(pool) {
   constants_.reserve(program.constants.size());
-  for (const TensorView& constant : program.constants) constants_.push_back({constant, BufferRef()});
+  for (const TensorView& constant : program.constants)
+    constants_.push_back({constant, BufferRef()});
 }
 
 absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observer* observer) {
@@ -37,9 +39,7 @@ absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observe
       case Opcode::kJumpUnless:
         if (IntegerAt(instruction.inputs[0]) != 0) break;
         [[fallthrough]];
-      case Opcode::kJump:
-        next = &function->code[instruction.immediate];
-        break;
+      case Opcode::kJump: next = &function->code[instruction.immediate]; break;
       case Opcode::kCall:
       case Opcode::kTailCall: {
         Stage(instruction.inputs);
@@ -64,7 +64,8 @@ absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observe
         break;
       }
       default:
-        if (const absl::Status status = Execute(instruction); ABSL_PREDICT_FALSE(!status.ok())) return Explain(status, instruction);
+        if (const absl::Status status = Execute(instruction); ABSL_PREDICT_FALSE(!status.ok()))
+          return Explain(status, instruction);
         if (ABSL_PREDICT_FALSE(observer != nullptr)) observer->After(instruction, registers_);
     }
   }
@@ -73,11 +74,11 @@ absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observe
 // The instructions that do not transfer control.
 inline absl::Status Interpreter::Execute(const Instruction& instruction) {
   const int64_t immediate = instruction.immediate;
-  const auto result = [&]() -> int64_t& { return registers_.integers[instruction.outputs[0].index]; };
+  const auto result = [&]() -> int64_t& {
+    return registers_.integers[instruction.outputs[0].index];
+  };
   switch (instruction.opcode) {
-    case Opcode::kInvoke:
-      VMEXE_RETURN_IF_ERROR(Invoke(instruction));
-      break;
+    case Opcode::kInvoke: VMEXE_RETURN_IF_ERROR(Invoke(instruction)); break;
     case Opcode::kMove:
       Stage(instruction.inputs);
       Unstage(instruction.outputs);
@@ -90,7 +91,8 @@ inline absl::Status Interpreter::Execute(const Instruction& instruction) {
     }
     case Opcode::kElement: {
       const Tensor& tensor = TensorAt(instruction.inputs[0]);
-      if (immediate >= tensor.count()) return ShapeMismatch("element ", immediate, " does not exist");
+      if (immediate >= tensor.count())
+        return ShapeMismatch("element ", immediate, " does not exist");
       result() = tensor.IntegerAt(immediate);
       break;
     }
@@ -104,8 +106,7 @@ inline absl::Status Interpreter::Execute(const Instruction& instruction) {
       return absl::OkStatus();
     }
     case Opcode::kPackScalar:
-    case Opcode::kPackVector:
-      return Pack(instruction);
+    case Opcode::kPackVector: return Pack(instruction);
     default:  // kRelease
       break;
   }
@@ -134,7 +135,8 @@ inline absl::Status Interpreter::Invoke(const Instruction& instruction) {
 absl::Status Interpreter::Pack(const Instruction& instruction) {
   Tensor& tensor = registers_.tensors[instruction.outputs[0].index];
   tensor.shape.clear();
-  if (instruction.opcode == Opcode::kPackVector) tensor.shape.push_back(std::ssize(instruction.inputs));
+  if (instruction.opcode == Opcode::kPackVector)
+    tensor.shape.push_back(std::ssize(instruction.inputs));
   VMEXE_ASSIGN_OR_RETURN(tensor.buffer, pool_.Allocate(tensor.byte_size()));
   tensor.data = tensor.buffer->data();
   const IntegerRange range = RangeOf(tensor.dtype);
@@ -142,14 +144,16 @@ absl::Status Interpreter::Pack(const Instruction& instruction) {
     T* element = tensor.as<T>();
     for (const Operand& input : instruction.inputs) {
       const int64_t value = IntegerAt(input);
-      if (value < range.min || value > range.max) return OutOfRange("the size ", value, " does not fit ", Name(tensor.dtype));
+      if (value < range.min || value > range.max)
+        return OutOfRange("the size ", value, " does not fit ", Name(tensor.dtype));
       *element++ = static_cast<T>(value);
     }
     return absl::OkStatus();
   });
 }
 
-absl::Status Interpreter::Explain(const absl::Status& status, const Instruction& instruction) const {
+absl::Status Interpreter::Explain(const absl::Status& status,
+                                  const Instruction& instruction) const {
   const auto describe = [&](std::string* out, const Operand& operand) {
     if (!operand.is_tensor()) {
       out->append(operand.is_integer() ? absl::StrCat(IntegerAt(operand)) : "_");
@@ -157,27 +161,35 @@ absl::Status Interpreter::Explain(const absl::Status& status, const Instruction&
     }
     const Tensor& tensor = TensorAt(operand);
     out->append(TypeString(tensor));
-    if (IsInteger(tensor.dtype) && tensor.rank() <= 1 && tensor.count() <= kMaxRank) absl::StrAppend(out, " = ", ValuesString(tensor, kMaxRank));
+    if (IsInteger(tensor.dtype) && tensor.rank() <= 1 && tensor.count() <= kMaxRank)
+      absl::StrAppend(out, " = ", ValuesString(tensor, kMaxRank));
   };
-  const char* name = instruction.opcode == Opcode::kInvoke ? instruction.op->name : Name(instruction.opcode);
-  return {status.code(), absl::StrCat(instruction.origin, instruction.origin.empty() ? "" : ": ", status.message(), ", in ", name, "(", absl::StrJoin(instruction.inputs, ", ", describe), ")")};
+  const char* name =
+      instruction.opcode == Opcode::kInvoke ? instruction.op->name : Name(instruction.opcode);
+  return {status.code(),
+          absl::StrCat(instruction.origin, instruction.origin.empty() ? "" : ": ", status.message(),
+                       ", in ", name, "(", absl::StrJoin(instruction.inputs, ", ", describe), ")")};
 }
 
 absl::Status Interpreter::Enter(const Function& function, const Instruction* call) {
   Frame frame = {&function, call, 0, 0};
   if (!frames_.empty()) {
-    frame.first_tensor = frames_.back().first_tensor + frames_.back().function->tensor_registers.size();
-    frame.first_integer = frames_.back().first_integer + frames_.back().function->num_integer_registers;
+    frame.first_tensor =
+        frames_.back().first_tensor + frames_.back().function->tensor_registers.size();
+    frame.first_integer =
+        frames_.back().first_integer + frames_.back().function->num_integer_registers;
   }
   const size_t tensors = frame.first_tensor + function.tensor_registers.size();
   const size_t integers = frame.first_integer + function.num_integer_registers;
   if (frames_.size() == kMaxCallDepth || tensors + integers > kMaxStackRegisters) {
-    return ResourceExhausted("calls nest too deeply: ", frames_.size(), " frames, at function '", function.name, "'");
+    return ResourceExhausted("calls nest too deeply: ", frames_.size(), " frames, at function '",
+                             function.name, "'");
   }
   if (tensor_stack_.size() < tensors) tensor_stack_.resize(tensors);
   if (integer_stack_.size() < integers) integer_stack_.resize(integers);
   frames_.push_back(frame);
-  registers_ = {tensor_stack_.data() + frame.first_tensor, integer_stack_.data() + frame.first_integer};
+  registers_ = {tensor_stack_.data() + frame.first_tensor,
+                integer_stack_.data() + frame.first_integer};
   for (size_t i = 0; i < function.tensor_registers.size(); ++i) {
     registers_.tensors[i].dtype = function.tensor_registers[i];
     registers_.tensors[i].Clear();
@@ -188,10 +200,12 @@ absl::Status Interpreter::Enter(const Function& function, const Instruction* cal
 }
 
 void Interpreter::Leave() {
-  for (size_t i = 0; i < frames_.back().function->tensor_registers.size(); ++i) registers_.tensors[i].buffer.reset();
+  for (size_t i = 0; i < frames_.back().function->tensor_registers.size(); ++i)
+    registers_.tensors[i].buffer.reset();
   frames_.pop_back();
   if (frames_.empty()) return;
-  registers_ = {tensor_stack_.data() + frames_.back().first_tensor, integer_stack_.data() + frames_.back().first_integer};
+  registers_ = {tensor_stack_.data() + frames_.back().first_tensor,
+                integer_stack_.data() + frames_.back().first_integer};
 }
 
 void Interpreter::Stage(const Operands& sources) {

@@ -10,17 +10,22 @@ const Tensor& AsTensor(const TensorView* view) { return *static_cast<const Tenso
 Tensor& AsTensor(TensorView* view) { return *static_cast<Tensor*>(view); }
 
 // An input that nothing else can see, with room for `bytes`.
-const Tensor* FindDonor(absl::Span<const TensorView* const> inputs, uint32_t candidates, int64_t bytes) {
+const Tensor* FindDonor(absl::Span<const TensorView* const> inputs, uint32_t candidates,
+                        int64_t bytes) {
   for (; candidates != 0; candidates &= candidates - 1) {
     const Tensor& input = AsTensor(inputs[std::countr_zero(candidates)]);
-    if (input.buffer.unique() && input.buffer->end() - input.data >= bytes && std::count(inputs.begin(), inputs.end(), &input) == 1) return &input;
+    if (input.buffer.unique() && input.buffer->end() - input.data >= bytes &&
+        std::count(inputs.begin(), inputs.end(), &input) == 1)
+      return &input;
   }
   return nullptr;
 }
 
 }  // namespace
 
-absl::Status Invoker::Invoke(const Operator& op, const void* attrs, absl::Span<const TensorView* const> inputs, uint32_t expendable, absl::Span<TensorView* const> outputs) {
+absl::Status Invoker::Invoke(const Operator& op, const void* attrs,
+                             absl::Span<const TensorView* const> inputs, uint32_t expendable,
+                             absl::Span<TensorView* const> outputs) {
   Mapping mapping;
   ShapeContext shapes(inputs, outputs, mapping);
   VMEXE_RETURN_IF_ERROR(op.shape(attrs, shapes));
@@ -63,7 +68,9 @@ absl::StatusOr<std::byte*> Invoker::Borrow(int64_t bytes) {
   return scratch_.emplace_back(std::move(buffer))->data();
 }
 
-absl::StatusOr<std::vector<HostTensor>> Evaluator::Run(const Operator& op, const void* attrs, absl::Span<const TensorView* const> operands, int num_results) {
+absl::StatusOr<std::vector<HostTensor>> Evaluator::Run(const Operator& op, const void* attrs,
+                                                       absl::Span<const TensorView* const> operands,
+                                                       int num_results) {
   std::vector<Tensor> tensors(operands.size() + num_results);
   std::vector<std::optional<DType>> types(operands.size());
   std::vector<const TensorView*> inputs(operands.size());
@@ -73,7 +80,8 @@ absl::StatusOr<std::vector<HostTensor>> Evaluator::Run(const Operator& op, const
     types[i] = operands[i]->dtype;
     inputs[i] = &tensors[i];
   }
-  VMEXE_ASSIGN_OR_RETURN(const std::vector<DType> result_types, op.ResultTypes(attrs, types, num_results));
+  VMEXE_ASSIGN_OR_RETURN(const std::vector<DType> result_types,
+                         op.ResultTypes(attrs, types, num_results));
   std::vector<TensorView*> outputs(num_results);
   for (int i = 0; i < num_results; ++i) {
     outputs[i] = &tensors[operands.size() + i];
@@ -81,7 +89,8 @@ absl::StatusOr<std::vector<HostTensor>> Evaluator::Run(const Operator& op, const
   }
   VMEXE_RETURN_IF_ERROR(invoker_.Invoke(op, attrs, inputs, 0, outputs));
   std::vector<HostTensor> results(num_results);
-  std::transform(outputs.begin(), outputs.end(), results.begin(), [](const TensorView* output) { return HostTensor::CopyOf(*output); });
+  std::transform(outputs.begin(), outputs.end(), results.begin(),
+                 [](const TensorView* output) { return HostTensor::CopyOf(*output); });
   return results;
 }
 

@@ -23,7 +23,9 @@ class Invoker final : private Workspace {
   // Every view is a Tensor whose dtype has passed Operator::ResultTypes, and the
   // outputs are empty. `expendable` has a bit for each of the first 32 inputs
   // that the caller will not read again.
-  absl::Status Invoke(const Operator& op, const void* attrs, absl::Span<const TensorView* const> inputs, uint32_t expendable, absl::Span<TensorView* const> outputs);
+  absl::Status Invoke(const Operator& op, const void* attrs,
+                      absl::Span<const TensorView* const> inputs, uint32_t expendable,
+                      absl::Span<TensorView* const> outputs);
 
  private:
   absl::Status Allocate(Tensor& tensor, int64_t bytes);
@@ -40,7 +42,9 @@ class Evaluator {
   explicit Evaluator(int threads = 1) { invoker_.set_threads(threads); }
 
   // Absent operands are null.
-  absl::StatusOr<std::vector<HostTensor>> Run(const Operator& op, const void* attrs, absl::Span<const TensorView* const> operands, int num_results);
+  absl::StatusOr<std::vector<HostTensor>> Run(const Operator& op, const void* attrs,
+                                              absl::Span<const TensorView* const> operands,
+                                              int num_results);
 
  private:
   std::shared_ptr<Pool> pool_ = std::make_shared<Pool>();

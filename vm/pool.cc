@@ -14,7 +14,8 @@ absl::StatusOr<BufferRef> Pool::Allocate(int64_t bytes) {
   const int64_t capacity = RoundUp(bytes, kAlignment);
   const int64_t total = capacity + int64_t{sizeof(Buffer)};
   if (total > limit_ - in_use_) {
-    return ResourceExhausted(bytes, " more bytes, beside ", in_use_, " in use, would pass the memory limit of ", limit_);
+    return ResourceExhausted(bytes, " more bytes, beside ", in_use_,
+                             " in use, would pass the memory limit of ", limit_);
   }
   const Arena::Block block = ArenaFor(capacity).Allocate(total);
   if (block.data == nullptr) return ResourceExhausted("the system refused ", bytes, " bytes");
@@ -48,11 +49,13 @@ void ExportedTensor::Return::operator()(ExportedTensor* exported) const {
   ExportedTensor* head = owner->returned_.load(std::memory_order_relaxed);
   do {
     exported->next = head;
-  } while (!owner->returned_.compare_exchange_weak(head, exported, std::memory_order_release, std::memory_order_relaxed));
+  } while (!owner->returned_.compare_exchange_weak(head, exported, std::memory_order_release,
+                                                   std::memory_order_relaxed));
 }
 
 void Pool::Collect() {
-  for (ExportedTensor* exported = returned_.exchange(nullptr, std::memory_order_acquire); exported != nullptr;) {
+  for (ExportedTensor* exported = returned_.exchange(nullptr, std::memory_order_acquire);
+       exported != nullptr;) {
     const BufferRef self = std::move(exported->self);
     std::destroy_at(std::exchange(exported, exported->next));
   }

@@ -27,7 +27,8 @@ HWY_INLINE Vec Apply(Vec a, Vec b, Vec c) {
     case Fn::kSigmoid: return Sigmoid(a);
     case Fn::kHardSwish: return a * Clip(hn::MulAdd(a, Splat(1.0f / 6), Splat(0.5f)), zero, one);
     case Fn::kGelu: return a * Splat(0.5f) * (one + Erf(a * Splat(0.707106781f)));
-    case Fn::kGeluTanh: return a * Splat(0.5f) * (one + Tanh(a * Polynomial(a * a, 0.797884561f, 0.0356774081f)));
+    case Fn::kGeluTanh:
+      return a * Splat(0.5f) * (one + Tanh(a * Polynomial(a * a, 0.797884561f, 0.0356774081f)));
     case Fn::kFloor: return hn::Floor(a);
     case Fn::kCeil: return hn::Ceil(a);
     case Fn::kAdd: return a + b;
@@ -58,8 +59,6 @@ class RowReader {
   }
   HWY_INLINE const float* at(int64_t column) const { return data_ + (column & index_mask_); }
 
-  
-
  private:
   float* repeated_;
   const float* data_ = nullptr;
@@ -83,7 +82,9 @@ void RunStep(const Strip* arguments, const Strip& out_strip, int64_t rows, int64
     float* to = out.row<float>(row);
     ForEachVector(columns, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
       const Vec x = access.Load(a.at(i));
-      access.Store(Apply<kFn>(x, kArity > 1 ? access.Load(b.at(i)) : x, kArity > 2 ? access.Load(c.at(i)) : x), to + i);
+      access.Store(Apply<kFn>(x, kArity > 1 ? access.Load(b.at(i)) : x,
+                              kArity > 2 ? access.Load(c.at(i)) : x),
+                   to + i);
     });
   }
 }
@@ -100,7 +101,9 @@ StepFn FindAmong(Fn fn) {
 
 StepFn FindStep(Fn fn) {
   using enum Fn;
-  return FindAmong<kNegate, kAbs, kRelu, kReciprocal, kSqrt, kExp, kLog, kTanh, kErf, kSigmoid, kHardSwish, kGelu, kGeluTanh, kFloor, kCeil, kAdd, kSubtract, kMultiply, kDivide, kMin, kMax, kLeakyRelu, kClip, kMultiplyAdd>(fn);
+  return FindAmong<kNegate, kAbs, kRelu, kReciprocal, kSqrt, kExp, kLog, kTanh, kErf, kSigmoid,
+                   kHardSwish, kGelu, kGeluTanh, kFloor, kCeil, kAdd, kSubtract, kMultiply, kDivide,
+                   kMin, kMax, kLeakyRelu, kClip, kMultiplyAdd>(fn);
 }
 
 }  // namespace

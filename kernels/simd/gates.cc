@@ -11,34 +11,42 @@ namespace vmexe::HWY_NAMESPACE {
 namespace {
 
 template <typename Access>
-HWY_INLINE Vec Gate(const float* from_input, const float* from_hidden, int64_t offset, Access access) {
+HWY_INLINE Vec Gate(const float* from_input, const float* from_hidden, int64_t offset,
+                    Access access) {
   return Sigmoid(access.Load(from_input + offset) + access.Load(from_hidden + offset));
 }
 
-void Lstm(const float* from_input, const float* from_hidden, int64_t units, float* cell, float* hidden) {
+void Lstm(const float* from_input, const float* from_hidden, int64_t units, float* cell,
+          float* hidden) {
   ForEachVector(units, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
     const Vec input = Gate(from_input, from_hidden, i, access);
     const Vec output = Gate(from_input, from_hidden, units + i, access);
     const Vec forget = Gate(from_input, from_hidden, 2 * units + i, access);
-    const Vec candidate = Tanh(access.Load(from_input + 3 * units + i) + access.Load(from_hidden + 3 * units + i));
+    const Vec candidate =
+        Tanh(access.Load(from_input + 3 * units + i) + access.Load(from_hidden + 3 * units + i));
     const Vec state = hn::MulAdd(forget, access.Load(cell + i), input * candidate);
     access.Store(state, cell + i);
     access.Store(output * Tanh(state), hidden + i);
   });
 }
 
-void Gru(const float* from_input, const float* from_hidden, int64_t units, bool reset_product, float* hidden) {
+void Gru(const float* from_input, const float* from_hidden, int64_t units, bool reset_product,
+         float* hidden) {
   ForEachVector(units, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
     const Vec update = Gate(from_input, from_hidden, i, access);
-    const Vec reset = reset_product ? Gate(from_input, from_hidden, units + i, access) : Splat(1.0f);
-    const Vec candidate = Tanh(hn::MulAdd(reset, access.Load(from_hidden + 2 * units + i), access.Load(from_input + 2 * units + i)));
+    const Vec reset =
+        reset_product ? Gate(from_input, from_hidden, units + i, access) : Splat(1.0f);
+    const Vec candidate = Tanh(hn::MulAdd(reset, access.Load(from_hidden + 2 * units + i),
+                                          access.Load(from_input + 2 * units + i)));
     access.Store(hn::MulAdd(update, access.Load(hidden + i) - candidate, candidate), hidden + i);
   });
 }
 
-void Reset(const float* from_input, const float* from_hidden, int64_t units, const float* hidden, float* reset_hidden) {
+void Reset(const float* from_input, const float* from_hidden, int64_t units, const float* hidden,
+           float* reset_hidden) {
   ForEachVector(units, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-    access.Store(Gate(from_input, from_hidden, units + i, access) * access.Load(hidden + i), reset_hidden + i);
+    access.Store(Gate(from_input, from_hidden, units + i, access) * access.Load(hidden + i),
+                 reset_hidden + i);
   });
 }
 
@@ -50,17 +58,20 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(Lstm);
-void LstmGates(const float* from_input, const float* from_hidden, int64_t units, float* cell, float* hidden) {
+void LstmGates(const float* from_input, const float* from_hidden, int64_t units, float* cell,
+               float* hidden) {
   HWY_DYNAMIC_DISPATCH(Lstm)(from_input, from_hidden, units, cell, hidden);
 }
 
 HWY_EXPORT(Gru);
-void GruGates(const float* from_input, const float* from_hidden, int64_t units, bool reset_product, float* hidden) {
+void GruGates(const float* from_input, const float* from_hidden, int64_t units, bool reset_product,
+              float* hidden) {
   HWY_DYNAMIC_DISPATCH(Gru)(from_input, from_hidden, units, reset_product, hidden);
 }
 
 HWY_EXPORT(Reset);
-void GruReset(const float* from_input, const float* from_hidden, int64_t units, const float* hidden, float* reset_hidden) {
+void GruReset(const float* from_input, const float* from_hidden, int64_t units, const float* hidden,
+              float* reset_hidden) {
   HWY_DYNAMIC_DISPATCH(Reset)(from_input, from_hidden, units, hidden, reset_hidden);
 }
 

@@ -7,12 +7,15 @@
 
 namespace vmexe {
 
-void LstmGates(const float* from_input, const float* from_hidden, int64_t units, float* cell, float* hidden);
+void LstmGates(const float* from_input, const float* from_hidden, int64_t units, float* cell,
+               float* hidden);
 
 // With `reset_product`, the reset gate scales the candidate's hidden product.
 // Without, that product must have been taken of GruReset's result.
-void GruGates(const float* from_input, const float* from_hidden, int64_t units, bool reset_product, float* hidden);
-void GruReset(const float* from_input, const float* from_hidden, int64_t units, const float* hidden, float* reset_hidden);
+void GruGates(const float* from_input, const float* from_hidden, int64_t units, bool reset_product,
+              float* hidden);
+void GruReset(const float* from_input, const float* from_hidden, int64_t units, const float* hidden,
+              float* reset_hidden);
 
 }  // namespace vmexe
 

@@ -53,7 +53,8 @@ HWY_INLINE void MultiplyTile(const BlockProduct& p, const Slab& slab, int64_t ro
       if (slab.initial == nullptr) {
         sums[i][j] = hn::Zero(kFloats);
       } else {
-        const float* from = slab.initial + (row + i) * slab.initial_stride + slab.column + j * kLanes;
+        const float* from =
+            slab.initial + (row + i) * slab.initial_stride + slab.column + j * kLanes;
         sums[i][j] = j + 1 < kVectors ? Whole::Load(from) : last.Load(from);
       }
     }
@@ -63,7 +64,8 @@ HWY_INLINE void MultiplyTile(const BlockProduct& p, const Slab& slab, int64_t ro
   for (int64_t segment = slab.first_segment, left = slab.depth; left > 0; ++segment, offset = 0) {
     const int64_t end = std::min(p.segment_length, offset + left);
     left -= end - offset;
-    const int64_t depth = p.segment_depths != nullptr ? p.segment_depths[segment] : segment * p.segment_length;
+    const int64_t depth =
+        p.segment_depths != nullptr ? p.segment_depths[segment] : segment * p.segment_length;
     const float* a[kRows];
     const float* b[kVectors];
 #pragma GCC unroll 8
@@ -112,7 +114,8 @@ constexpr auto TileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
 }
 
 TilesFn Tiles(int rows, int vectors) {
-  static constexpr auto kTable = TileTable(std::make_integer_sequence<int, kMaxRows * kMaxVectors>());
+  static constexpr auto kTable =
+      TileTable(std::make_integer_sequence<int, kMaxRows * kMaxVectors>());
   return kTable[(vectors - 1) * kMaxRows + rows - 1];
 }
 
@@ -142,7 +145,8 @@ void MultiplyBlock(const BlockProduct& p) {
   for (int64_t done = 0;;) {
     slab.depth = EvenPart(depth - done, kMaxDepth);
     for (slab.column = p.first_column; slab.column < p.end_column;) {
-      const int vectors = static_cast<int>(EvenPart(DivideRoundingUp(p.end_column - slab.column, kLanes), max_vectors));
+      const int vectors = static_cast<int>(
+          EvenPart(DivideRoundingUp(p.end_column - slab.column, kLanes), max_vectors));
       for (int j = 0; j < vectors; ++j) {
         const int64_t column = slab.column + j * kLanes;
         slab.b[j] = p.b.data + (column - column % kPanelWidth) * p.b.depth + column % kPanelWidth;

@@ -11,7 +11,8 @@ namespace vmexe::HWY_NAMESPACE {
 namespace {
 
 template <typename Access>
-HWY_INLINE bool Overlaps(const Box& box, const BoxList& list, int64_t first, float threshold, Access access) {
+HWY_INLINE bool Overlaps(const Box& box, const BoxList& list, int64_t first, float threshold,
+                         Access access) {
   const Vec zero = hn::Zero(kFloats);
   const auto extent = [&](int axis) VMEXE_SIMD_LAMBDA {
     const Vec low = hn::Max(Splat(box.low[axis]), access.Load(list.field(axis) + first));
@@ -22,7 +23,8 @@ HWY_INLINE bool Overlaps(const Box& box, const BoxList& list, int64_t first, flo
   // Most boxes do not touch, and need no division.
   if (hn::AllFalse(kFloats, hn::Gt(intersection, zero))) return false;
   const Vec both = Splat(box.area) + access.Load(list.field(4) + first) - intersection;
-  return !hn::AllFalse(kFloats, hn::And(hn::Gt(both, zero), hn::Gt(intersection / both, Splat(threshold))));
+  return !hn::AllFalse(kFloats,
+                       hn::And(hn::Gt(both, zero), hn::Gt(intersection / both, Splat(threshold))));
 }
 
 bool AnyOverlap(const Box& box, const BoxList& list, float threshold) {
@@ -41,7 +43,9 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(AnyOverlap);
-bool OverlapsAny(const Box& box, const BoxList& list, float threshold) { return HWY_DYNAMIC_DISPATCH(AnyOverlap)(box, list, threshold); }
+bool OverlapsAny(const Box& box, const BoxList& list, float threshold) {
+  return HWY_DYNAMIC_DISPATCH(AnyOverlap)(box, list, threshold);
+}
 
 }  // namespace vmexe
 #endif

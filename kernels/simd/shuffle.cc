@@ -13,15 +13,20 @@ HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
 namespace {
 
-void TransposeElements(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out, int64_t out_stride) {
+void TransposeElements(const float* in, int64_t in_stride, int64_t rows, int64_t columns,
+                       float* out, int64_t out_stride) {
   for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column) std::memcpy(out + column * out_stride + row, in + row * in_stride + column, sizeof(float));
+    for (int64_t column = 0; column < columns; ++column)
+      std::memcpy(out + column * out_stride + row, in + row * in_stride + column, sizeof(float));
   }
 }
 
 #if HWY_TARGET == HWY_SCALAR
 constexpr int64_t kBlock = 1;
-HWY_INLINE void TransposeBlock(const float* in, int64_t /*in_stride*/, float* out, int64_t /*out_stride*/) { std::memcpy(out, in, sizeof(float)); }
+HWY_INLINE void TransposeBlock(const float* in, int64_t /*in_stride*/, float* out,
+                               int64_t /*out_stride*/) {
+  std::memcpy(out, in, sizeof(float));
+}
 #else
 constexpr int64_t kBlock = 4;
 HWY_INLINE void TransposeBlock(const float* in, int64_t in_stride, float* out, int64_t out_stride) {
@@ -41,11 +46,13 @@ HWY_INLINE void TransposeBlock(const float* in, int64_t in_stride, float* out, i
 }
 #endif
 
-void Transpose(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out, int64_t out_stride) {
+void Transpose(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out,
+               int64_t out_stride) {
   if (rows == 3 && out_stride == 3) {  // Colour planes into pixels.
     int64_t i = 0;
     for (; i + kLanes <= columns; i += kLanes) {
-      hn::StoreInterleaved3(Whole::Load(in + i), Whole::Load(in + in_stride + i), Whole::Load(in + 2 * in_stride + i), kFloats, out + 3 * i);
+      hn::StoreInterleaved3(Whole::Load(in + i), Whole::Load(in + in_stride + i),
+                            Whole::Load(in + 2 * in_stride + i), kFloats, out + 3 * i);
     }
     return TransposeElements(in + i, in_stride, rows, columns - i, out + 3 * i, out_stride);
   }
@@ -56,18 +63,25 @@ void Transpose(const float* in, int64_t in_stride, int64_t rows, int64_t columns
   for (int64_t band = 0; band < block_rows; band += kBand) {
     for (int64_t column = 0; column < block_columns; column += kBlock) {
       for (int64_t row = band; row < std::min(band + kBand, block_rows); row += kBlock) {
-        TransposeBlock(in + row * in_stride + column, in_stride, out + column * out_stride + row, out_stride);
+        TransposeBlock(in + row * in_stride + column, in_stride, out + column * out_stride + row,
+                       out_stride);
       }
     }
   }
-  if (block_columns < columns) TransposeElements(in + block_columns, in_stride, block_rows, columns - block_columns, out + block_columns * out_stride, out_stride);
-  if (block_rows < rows) TransposeElements(in + block_rows * in_stride, in_stride, rows - block_rows, columns, out + block_rows, out_stride);
+  if (block_columns < columns)
+    TransposeElements(in + block_columns, in_stride, block_rows, columns - block_columns,
+                      out + block_columns * out_stride, out_stride);
+  if (block_rows < rows)
+    TransposeElements(in + block_rows * in_stride, in_stride, rows - block_rows, columns,
+                      out + block_rows, out_stride);
 }
 
-void Blend(const float* in, int64_t length, const int64_t* indices, const float* weights, int taps, float* out) {
+void Blend(const float* in, int64_t length, const int64_t* indices, const float* weights, int taps,
+           float* out) {
   ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
     Vec sum = hn::Zero(kFloats);
-    for (int tap = 0; tap < taps; ++tap) sum = hn::MulAdd(Splat(weights[tap]), access.Load(in + indices[tap] * length + i), sum);
+    for (int tap = 0; tap < taps; ++tap)
+      sum = hn::MulAdd(Splat(weights[tap]), access.Load(in + indices[tap] * length + i), sum);
     access.Store(sum, out + i);
   });
 }
@@ -80,12 +94,14 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(Transpose);
-void TransposeMatrix(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out, int64_t out_stride) {
+void TransposeMatrix(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out,
+                     int64_t out_stride) {
   HWY_DYNAMIC_DISPATCH(Transpose)(in, in_stride, rows, columns, out, out_stride);
 }
 
 HWY_EXPORT(Blend);
-void BlendRows(const float* in, int64_t length, const int64_t* indices, const float* weights, int taps, float* out) {
+void BlendRows(const float* in, int64_t length, const int64_t* indices, const float* weights,
+               int taps, float* out) {
   HWY_DYNAMIC_DISPATCH(Blend)(in, length, indices, weights, taps, out);
 }
 

@@ -46,7 +46,8 @@ struct Reducer {
   // Reduces term(offset, access) over the vectors of a row.
   template <typename Term>
   static HWY_INLINE float Over(int64_t length, const Term& term) {
-    Vec total = Fold(length / kLanes, [&](int64_t i) VMEXE_SIMD_LAMBDA { return term(i * kLanes, Whole()); });
+    Vec total = Fold(length / kLanes,
+                     [&](int64_t i) VMEXE_SIMD_LAMBDA { return term(i * kLanes, Whole()); });
     if (const int64_t rest = length % kLanes; rest != 0) {
       const Partial access(rest);
       total = Combine(total, access.Or(term(length - rest, access), Identity()));
@@ -59,12 +60,17 @@ struct Reducer {
   }
 
   static float Row(const float* row, int64_t length) {
-    return Over(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA { return access.Load(row + i); });
+    return Over(length,
+                [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA { return access.Load(row + i); });
   }
 
-  static void Columns(const float* in, int64_t rows, int64_t row_stride, int64_t columns, float* out) {
+  static void Columns(const float* in, int64_t rows, int64_t row_stride, int64_t columns,
+                      float* out) {
     ForEachVector(columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
-      access.Store(Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA { return access.Load(in + row * row_stride + column); }), out + column);
+      access.Store(
+          Fold(rows, [&](int64_t row)
+                         VMEXE_SIMD_LAMBDA { return access.Load(in + row * row_stride + column); }),
+          out + column);
     });
   }
 };
@@ -80,11 +86,15 @@ HWY_INLINE auto VisitReducer(Reduction kind, const Visitor& visit) {
 }
 
 float RowReduction(Reduction kind, const float* row, int64_t length) {
-  return VisitReducer(kind, [&](auto reducer) VMEXE_SIMD_LAMBDA { return reducer.Row(row, length); });
+  return VisitReducer(kind,
+                      [&](auto reducer) VMEXE_SIMD_LAMBDA { return reducer.Row(row, length); });
 }
 
-void ColumnReduction(Reduction kind, const float* in, int64_t rows, int64_t row_stride, int64_t columns, float* out) {
-  VisitReducer(kind, [&](auto reducer) VMEXE_SIMD_LAMBDA { reducer.Columns(in, rows, row_stride, columns, out); });
+void ColumnReduction(Reduction kind, const float* in, int64_t rows, int64_t row_stride,
+                     int64_t columns, float* out) {
+  VisitReducer(kind, [&](auto reducer) VMEXE_SIMD_LAMBDA {
+    reducer.Columns(in, rows, row_stride, columns, out);
+  });
 }
 
 // The first pass of softmax stores what the second will scale or shift.
@@ -102,20 +112,27 @@ HWY_INLINE void Correct(Vec correction, bool log, Access access, float* out) {
 
 void RowSoftmax(const float* in, int64_t length, bool log, float* out) {
   const Vec largest = Splat(Maximum::Row(in, length));
-  const float sum = Sum::Over(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA { return StoreExponential(access.Load(in + i) - largest, log, access, out + i); });
+  const float sum = Sum::Over(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    return StoreExponential(access.Load(in + i) - largest, log, access, out + i);
+  });
   const Vec correction = Correction(Splat(sum), log);
-  ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA { Correct(correction, log, access, out + i); });
+  ForEachVector(length, [&](int64_t i, auto access)
+                            VMEXE_SIMD_LAMBDA { Correct(correction, log, access, out + i); });
 }
 
-void ColumnSoftmax(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log, float* out) {
+void ColumnSoftmax(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log,
+                   float* out) {
   ForEachVector(columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
-    const Vec largest = Maximum::Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA { return access.Load(in + row * row_stride + column); });
+    const Vec largest = Maximum::Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA {
+      return access.Load(in + row * row_stride + column);
+    });
     const Vec sum = Sum::Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA {
       const int64_t i = row * row_stride + column;
       return StoreExponential(access.Load(in + i) - largest, log, access, out + i);
     });
     const Vec correction = Correction(sum, log);
-    for (int64_t row = 0; row < rows; ++row) Correct(correction, log, access, out + row * row_stride + column);
+    for (int64_t row = 0; row < rows; ++row)
+      Correct(correction, log, access, out + row * row_stride + column);
   });
 }
 
@@ -128,7 +145,9 @@ void RowNormalization(const float* in, int64_t length, float epsilon, bool cente
     return deviation * deviation;
   });
   const Vec scale = Splat(1 / std::sqrt(squares / count + epsilon));
-  ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA { access.Store((access.Load(in + i) - mean) * scale, out + i); });
+  ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    access.Store((access.Load(in + i) - mean) * scale, out + i);
+  });
 }
 
 }  // namespace
@@ -139,18 +158,24 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(RowReduction);
-float ReduceRow(Reduction kind, const float* row, int64_t length) { return HWY_DYNAMIC_DISPATCH(RowReduction)(kind, row, length); }
+float ReduceRow(Reduction kind, const float* row, int64_t length) {
+  return HWY_DYNAMIC_DISPATCH(RowReduction)(kind, row, length);
+}
 
 HWY_EXPORT(ColumnReduction);
-void ReduceColumns(Reduction kind, const float* in, int64_t rows, int64_t row_stride, int64_t columns, float* out) {
+void ReduceColumns(Reduction kind, const float* in, int64_t rows, int64_t row_stride,
+                   int64_t columns, float* out) {
   HWY_DYNAMIC_DISPATCH(ColumnReduction)(kind, in, rows, row_stride, columns, out);
 }
 
 HWY_EXPORT(RowSoftmax);
-void SoftmaxRow(const float* in, int64_t length, bool log, float* out) { HWY_DYNAMIC_DISPATCH(RowSoftmax)(in, length, log, out); }
+void SoftmaxRow(const float* in, int64_t length, bool log, float* out) {
+  HWY_DYNAMIC_DISPATCH(RowSoftmax)(in, length, log, out);
+}
 
 HWY_EXPORT(ColumnSoftmax);
-void SoftmaxColumns(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log, float* out) {
+void SoftmaxColumns(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log,
+                    float* out) {
   HWY_DYNAMIC_DISPATCH(ColumnSoftmax)(in, rows, row_stride, columns, log, out);
 }
 

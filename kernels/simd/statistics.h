@@ -10,11 +10,13 @@ namespace vmexe {
 
 // In both, kMean gives the sum.
 float ReduceRow(Reduction kind, const float* row, int64_t length);
-void ReduceColumns(Reduction kind, const float* in, int64_t rows, int64_t row_stride, int64_t columns, float* out);
+void ReduceColumns(Reduction kind, const float* in, int64_t rows, int64_t row_stride,
+                   int64_t columns, float* out);
 
 // In all of these, `out` may be `in`.
 void SoftmaxRow(const float* in, int64_t length, bool log, float* out);
-void SoftmaxColumns(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log, float* out);
+void SoftmaxColumns(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log,
+                    float* out);
 void NormalizeRow(const float* in, int64_t length, float epsilon, bool center, float* out);
 
 }  // namespace vmexe

@@ -114,11 +114,14 @@ HWY_INLINE Vec Exp(Vec x) {
   const Vec shifted = hn::MulAdd(x, Splat(1.44269504f), rounder);
   const Vec n = shifted - rounder;
   const Vec r = hn::MulAdd(n, Splat(2.12194440e-4f), hn::MulAdd(n, Splat(-0.693359375f), x));
-  const Vec series = Polynomial(r, 1.0f, 1.0f, 0.499999934f, 0.166665205f, 0.0416683899f, 0.00836873829f, 0.00138145677f);
+  const Vec series = Polynomial(r, 1.0f, 1.0f, 0.499999934f, 0.166665205f, 0.0416683899f,
+                                0.00836873829f, 0.00138145677f);
   // 2^n comes in two halves, since it may itself overflow or be subnormal.
-  const auto biased = hn::BitCast(kInts, shifted) - hn::BitCast(kInts, rounder) + hn::Set(kInts, 2 * 127);
+  const auto biased =
+      hn::BitCast(kInts, shifted) - hn::BitCast(kInts, rounder) + hn::Set(kInts, 2 * 127);
   const auto half = hn::ShiftRight<1>(biased);
-  return series * hn::BitCast(kFloats, hn::ShiftLeft<23>(half)) * hn::BitCast(kFloats, hn::ShiftLeft<23>(biased - half));
+  return series * hn::BitCast(kFloats, hn::ShiftLeft<23>(half)) *
+         hn::BitCast(kFloats, hn::ShiftLeft<23>(biased - half));
 }
 
 // log(x) = n ln(2) + 2 atanh(z), with z = (m - 1) / (m + 1) and m near 1.
@@ -129,28 +132,36 @@ HWY_INLINE Vec Log(Vec x) {
   const Vec m = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(exponent));
   const Vec n = hn::ConvertTo(kFloats, exponent) - hn::IfThenElseZero(subnormal, Splat(23.0f));
   const Vec z = (m - Splat(1.0f)) / (m + Splat(1.0f));
-  Vec result = hn::MulAdd(n, Splat(0.693147181f), z * Polynomial(z * z, 2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9));
+  Vec result = hn::MulAdd(n, Splat(0.693147181f),
+                          z * Polynomial(z * z, 2.0f, 2.0f / 3, 2.0f / 5, 2.0f / 7, 2.0f / 9));
   result = hn::IfThenElse(hn::Lt(x, Splat(kInfinity)), result, x);
   result = hn::IfThenElse(hn::Eq(x, Splat(0.0f)), Splat(-kInfinity), result);
-  return hn::IfThenElse(hn::Lt(x, Splat(0.0f)), Splat(std::numeric_limits<float>::quiet_NaN()), result);
+  return hn::IfThenElse(hn::Lt(x, Splat(0.0f)), Splat(std::numeric_limits<float>::quiet_NaN()),
+                        result);
 }
 
 HWY_INLINE Vec Tanh(Vec x) {
   x = Clip(x, Splat(-9.02f), Splat(9.02f));
   const Vec square = x * x;
-  const Vec ratio = x * Polynomial(square, 1.0f, 0.13382681f, 0.00349745016f, 2.06356979e-05f, 1.33841166e-08f) /
-                    Polynomial(square, 1.0f, 0.467160022f, 0.0258843324f, 0.000328850502f, 7.7901782e-07f);
+  const Vec ratio =
+      x * Polynomial(square, 1.0f, 0.13382681f, 0.00349745016f, 2.06356979e-05f, 1.33841166e-08f) /
+      Polynomial(square, 1.0f, 0.467160022f, 0.0258843324f, 0.000328850502f, 7.7901782e-07f);
   // Exactly 1 at saturation, so that 1 + tanh(x) vanishes as it should.
-  return hn::IfThenElse(hn::Gt(square, Splat(81.0f)), hn::CopySign(Splat(1.0f), x), Clip(ratio, Splat(-1.0f), Splat(1.0f)));
+  return hn::IfThenElse(hn::Gt(square, Splat(81.0f)), hn::CopySign(Splat(1.0f), x),
+                        Clip(ratio, Splat(-1.0f), Splat(1.0f)));
 }
 
 HWY_INLINE Vec Sigmoid(Vec x) { return Splat(1.0f) / (Splat(1.0f) + Exp(hn::Neg(x))); }
 
 HWY_INLINE Vec Erf(Vec x) {
   const Vec magnitude = AtMost(hn::Abs(x), Splat(4.0f));
-  const Vec near = x * Polynomial(x * x, 1.12837917f, -0.376126258f, 0.112835851f, -0.0268538112f, 0.00518832623f, -0.000801017945f, 7.85381008e-05f);
-  const Vec log_complement = Polynomial(magnitude, -0.000726853502f, -1.12548592f, -0.640873634f, -0.100677503f, 0.0206463074f, -0.00264246516f, 0.000154534163f);
-  return hn::IfThenElse(hn::Gt(magnitude, Splat(1.0f)), hn::CopySign(Splat(1.0f) - Exp(log_complement), x), near);
+  const Vec near = x * Polynomial(x * x, 1.12837917f, -0.376126258f, 0.112835851f, -0.0268538112f,
+                                  0.00518832623f, -0.000801017945f, 7.85381008e-05f);
+  const Vec log_complement =
+      Polynomial(magnitude, -0.000726853502f, -1.12548592f, -0.640873634f, -0.100677503f,
+                 0.0206463074f, -0.00264246516f, 0.000154534163f);
+  return hn::IfThenElse(hn::Gt(magnitude, Splat(1.0f)),
+                        hn::CopySign(Splat(1.0f) - Exp(log_complement), x), near);
 }
 
 }  // namespace vmexe::HWY_NAMESPACE

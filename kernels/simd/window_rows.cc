@@ -17,7 +17,7 @@ constexpr int kPixels = kDepthwisePixels;
 
 // kPixels neighbouring outputs, through all channels.
 struct DepthwiseTile {
-  const float* input;  // The first row under the window, at x = 0.
+  const float* input;    // The first row under the window, at x = 0.
   const float* weights;  // Those of that row.
   const float* bias;
   float* out;
@@ -29,8 +29,10 @@ struct DepthwiseTile {
 };
 
 template <bool kAtEdge, typename Access>
-HWY_INLINE Vec LoadColumn(const float* row, int64_t column, int64_t width, int64_t channels, Access access) {
-  if (kAtEdge && static_cast<uint64_t>(column) >= static_cast<uint64_t>(width)) return hn::Zero(kFloats);
+HWY_INLINE Vec LoadColumn(const float* row, int64_t column, int64_t width, int64_t channels,
+                          Access access) {
+  if (kAtEdge && static_cast<uint64_t>(column) >= static_cast<uint64_t>(width))
+    return hn::Zero(kFloats);
   return access.Load(row + column * channels);
 }
 
@@ -49,7 +51,8 @@ void RunDepthwiseTile(const WindowAxis x, const DepthwiseTile t) {
       if constexpr (kTaps > 0) {
         Vec weights[kTaps];
 #pragma GCC unroll 8
-        for (int tap = 0; tap < kTaps; ++tap) weights[tap] = access.Load(row_weights + tap * t.channels);
+        for (int tap = 0; tap < kTaps; ++tap)
+          weights[tap] = access.Load(row_weights + tap * t.channels);
 #pragma GCC unroll 32
         for (int i = 0; i < (kPixels - 1) * kStride + kTaps; ++i) {
           const Vec value = LoadColumn<kAtEdge>(row, t.origin + i, x.input, t.channels, access);
@@ -65,14 +68,16 @@ void RunDepthwiseTile(const WindowAxis x, const DepthwiseTile t) {
 #pragma GCC unroll 8
           for (int pixel = 0; pixel < kPixels; ++pixel) {
             const int64_t column = t.origin + pixel * x.stride + tap * x.dilation;
-            sums[pixel] = hn::MulAdd(LoadColumn<kAtEdge>(row, column, x.input, t.channels, access), weight, sums[pixel]);
+            sums[pixel] = hn::MulAdd(LoadColumn<kAtEdge>(row, column, x.input, t.channels, access),
+                                     weight, sums[pixel]);
           }
         }
       }
     }
 #pragma GCC unroll 8
     for (int pixel = 0; pixel < kPixels; ++pixel) {
-      if (!kAtEdge || pixel < t.pixels) access.Store(sums[pixel], t.out + pixel * t.channels + channel);
+      if (!kAtEdge || pixel < t.pixels)
+        access.Store(sums[pixel], t.out + pixel * t.channels + channel);
     }
   });
 }
@@ -80,7 +85,8 @@ void RunDepthwiseTile(const WindowAxis x, const DepthwiseTile t) {
 template <int kTaps, int kStride>
 void RunDepthwiseTiles(const WindowAxis& x, const PixelRun& run, DepthwiseTile tile) {
   const int64_t reach = (kPixels - 1) * x.stride + (x.kernel - 1) * x.dilation;
-  for (int64_t first = run.first_x; first < run.end_x; first += kPixels, tile.out += kPixels * tile.channels) {
+  for (int64_t first = run.first_x; first < run.end_x;
+       first += kPixels, tile.out += kPixels * tile.channels) {
     tile.origin = x.Origin(first);
     tile.pixels = run.end_x - first;
     if (tile.pixels >= kPixels && tile.origin >= 0 && tile.origin + reach < x.input) {
@@ -92,17 +98,29 @@ void RunDepthwiseTiles(const WindowAxis& x, const PixelRun& run, DepthwiseTile t
 }
 
 // The first real row under a run's windows, or any row if there is none.
-const float* FirstRow(const WindowGeometry& g, const PixelRun& run, TapRange taps, const float* input) {
+const float* FirstRow(const WindowGeometry& g, const PixelRun& run, TapRange taps,
+                      const float* input) {
   if (taps.count() == 0) return input;
   const int64_t y = g.y.Origin(run.y) + taps.begin * g.y.dilation;
   return input + (run.image * g.y.input + y) * g.x.input * g.input_channels;
 }
 
-void Depthwise(const WindowGeometry& g, const PixelRun& run, const float* input, const float* weights, const float* bias, float* out) {
+void Depthwise(const WindowGeometry& g, const PixelRun& run, const float* input,
+               const float* weights, const float* bias, float* out) {
   const TapRange taps = g.y.RealTaps(run.y);
   const int64_t channels = g.input_channels;
-  const DepthwiseTile tile = {FirstRow(g, run, taps, input), weights + taps.begin * g.x.kernel * channels, bias, out, taps.count(), g.y.dilation * g.x.input * channels, channels, 0, 0};
-  const auto is = [&](int kernel, int stride) { return g.x.kernel == kernel && g.x.stride == stride && g.x.dilation == 1; };
+  const DepthwiseTile tile = {FirstRow(g, run, taps, input),
+                              weights + taps.begin * g.x.kernel * channels,
+                              bias,
+                              out,
+                              taps.count(),
+                              g.y.dilation * g.x.input * channels,
+                              channels,
+                              0,
+                              0};
+  const auto is = [&](int kernel, int stride) {
+    return g.x.kernel == kernel && g.x.stride == stride && g.x.dilation == 1;
+  };
   if (is(3, 1)) return RunDepthwiseTiles<3, 1>(g.x, run, tile);
   if (is(3, 2)) return RunDepthwiseTiles<3, 2>(g.x, run, tile);
   if (is(5, 1)) return RunDepthwiseTiles<5, 1>(g.x, run, tile);
@@ -111,7 +129,8 @@ void Depthwise(const WindowGeometry& g, const PixelRun& run, const float* input,
 }
 
 template <bool kMax>
-void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, const float* input, float* out) {
+void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, const float* input,
+                float* out) {
   const int64_t channels = g.input_channels;
   const TapRange rows = g.y.RealTaps(run.y);
   const float* first_row = FirstRow(g, run, rows, input);
@@ -119,13 +138,16 @@ void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, const 
   for (int64_t x = run.first_x; x < run.end_x; ++x, out += channels) {
     const TapRange taps = g.x.RealTaps(x);
     const bool empty = rows.count() == 0 || taps.count() == 0;
-    const Vec initial = Splat(!kMax ? 0.0f : empty ? std::numeric_limits<float>::lowest() : -kInfinity);
+    const Vec initial = Splat(!kMax   ? 0.0f
+                              : empty ? std::numeric_limits<float>::lowest()
+                                      : -kInfinity);
     const Vec divisor = Splat(kMax ? 1.0f : static_cast<float>(PoolDivisor(g, kind, run.y, x)));
     ForEachVector(channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
       Vec result = initial;
       for (int64_t r = 0; r < rows.count(); ++r) {
         for (int64_t tap = taps.begin; tap < taps.end; ++tap) {
-          const Vec value = access.Load(first_row + r * row_stride + (g.x.Origin(x) + tap * g.x.dilation) * channels + channel);
+          const Vec value = access.Load(first_row + r * row_stride +
+                                        (g.x.Origin(x) + tap * g.x.dilation) * channels + channel);
           result = kMax ? Larger(result, value) : result + value;
         }
       }
@@ -134,7 +156,8 @@ void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, const 
   }
 }
 
-void Pool(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input, float* out) {
+void Pool(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input,
+          float* out) {
   (kind == Pooling::kMax ? PoolPixels<true> : PoolPixels<false>)(g, run, kind, input, out);
 }
 
@@ -146,12 +169,14 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(Depthwise);
-void DepthwiseRun(const WindowGeometry& g, const PixelRun& run, const float* input, const float* weights, const float* bias, float* out) {
+void DepthwiseRun(const WindowGeometry& g, const PixelRun& run, const float* input,
+                  const float* weights, const float* bias, float* out) {
   HWY_DYNAMIC_DISPATCH(Depthwise)(g, run, input, weights, bias, out);
 }
 
 HWY_EXPORT(Pool);
-void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input, float* out) {
+void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input,
+             float* out) {
   HWY_DYNAMIC_DISPATCH(Pool)(g, run, kind, input, out);
 }
 

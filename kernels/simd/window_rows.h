@@ -12,13 +12,17 @@ namespace vmexe {
 inline constexpr int kDepthwisePixels = 8;
 
 // `input` is the whole batch, and `out` the run's first pixel. `bias` may be null.
-void DepthwiseRun(const WindowGeometry& g, const PixelRun& run, const float* input, const float* weights, const float* bias, float* out);
-void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input, float* out);
+void DepthwiseRun(const WindowGeometry& g, const PixelRun& run, const float* input,
+                  const float* weights, const float* bias, float* out);
+void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input,
+             float* out);
 
 // What the sum of a window is divided by.
 inline int64_t PoolDivisor(const WindowGeometry& g, Pooling kind, int64_t y, int64_t x) {
   const auto counted = [&](const WindowAxis& axis, int64_t position) {
-    return (kind == Pooling::kAverage ? axis.RealTaps(position) : axis.TapsWithin(position, axis.start, axis.limit)).count();
+    return (kind == Pooling::kAverage ? axis.RealTaps(position)
+                                      : axis.TapsWithin(position, axis.start, axis.limit))
+        .count();
   };
   return std::max<int64_t>(counted(g.y, y) * counted(g.x, x), 1);
 }

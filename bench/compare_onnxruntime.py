@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""Times `vmrun --bench` beside ONNX Runtime, and prints a Markdown table.
+
+Each FOLDER holds one .onnx file and one or more subfolders of input_0.npy,
+input_1.npy and so on. A model's time is the geometric mean, over its input sets,
+of the median latency. The engines take turns, each in a process of its own, and
+the best of several rounds counts. Outputs are compared before anything is timed.
+"""
+
+import argparse
+import multiprocessing
+import os
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+SECONDS_PER_MEASUREMENT = 1.0  # As long as `vmrun --bench` takes.
+TOLERANCE = 1e-3  # As a share of an output's largest magnitude.
+
+Arrays = list[NDArray[np.generic]]
+
+
+def input_sets(folder: Path) -> list[list[Path]]:
+    return [
+        sorted(first.parent.glob("input_*.npy"), key=lambda path: int(path.stem.split("_")[1]))
+        for first in sorted(folder.glob("*/input_0.npy"))
+    ]
+
+
+def run_onnxruntime(model: Path, inputs: list[Path], threads: int) -> tuple[float, Arrays]:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime  # After the line above, and only in the child process.
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    ports = session.get_inputs()
+    feeds = {port.name: np.load(path) for port, path in zip(ports, inputs, strict=True)}
+    outputs = session.run(None, feeds)
+    times = []
+    deadline = time.perf_counter() + SECONDS_PER_MEASUREMENT
+    while (start := time.perf_counter()) < deadline:
+        session.run(None, feeds)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3, outputs
+
+
+def run_vmexe(
+    vmrun: Path, executable: Path, inputs: list[Path], threads: int
+) -> tuple[float, Arrays]:
+    archive = executable.with_suffix(".npz")
+    command = [vmrun, executable, "--bench", f"--threads={threads}", f"--output={archive}"]
+    report = subprocess.check_output([*map(str, command), *(f"--input={p}" for p in inputs)])
+    (median,) = re.findall(rb"p50 +([\d.]+)", report)
+    return float(median), list(np.load(archive).values())
+
+
+def time_both(
+    binaries: Path, model: Path, inputs: list[Path], threads: int, rounds: int
+) -> tuple[float, float]:
+    ours, theirs = [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        executable = Path(scratch) / "model.vmexe"
+        subprocess.run([binaries / "vmc", model, "-o", executable], check=True)
+        for _ in range(rounds):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+                their_time, expected = child.submit(run_onnxruntime, model, inputs, threads).result()
+            our_time, actual = run_vmexe(binaries / "vmrun", executable, inputs, threads)
+            for got, want in zip(actual, expected, strict=True):
+                scale = max(float(np.abs(want.astype(np.float64)).max(initial=0)), 1e-3)
+                np.testing.assert_allclose(
+                    got.astype(np.float64), want.astype(np.float64), rtol=0, atol=TOLERANCE * scale
+                )
+            ours.append(our_time)
+            theirs.append(their_time)
+    return min(ours), min(theirs)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", metavar="FOLDER", type=Path, nargs="+")
+    parser.add_argument("--bin", type=Path, default=Path("build/bin"))
+    parser.add_argument("--threads", type=int, action="append", help="default: 1 and 2")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    for threads in args.threads or [1, 2]:
+        print(f"\n| Model, {threads} thread(s) | vmexe (ms) | ONNX Runtime (ms) | Ratio |")
+        print("| --- | ---: | ---: | ---: |")
+        ratios = []
+        for folder in args.folders:
+            (model,) = folder.glob("*.onnx")
+            pairs = [
+                time_both(args.bin, model, inputs, threads, args.rounds)
+                for inputs in input_sets(folder)
+            ]
+            ours, theirs = (statistics.geometric_mean(side) for side in zip(*pairs, strict=True))
+            ratios.append(theirs / ours)
+            print(f"| {folder.name} | {ours:.3f} | {theirs:.3f} | {ratios[-1]:.2f} |", flush=True)
+        print(f"| **Geometric mean** | | | **{statistics.geometric_mean(ratios):.2f}** |")
+
+
+if __name__ == "__main__":
+    main()

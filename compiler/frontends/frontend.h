@@ -1,0 +1,32 @@
+// What every frontend is asked to do.
+#ifndef VMEXE_COMPILER_FRONTENDS_FRONTEND_H_
+#define VMEXE_COMPILER_FRONTENDS_FRONTEND_H_
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bytecode/program.h"
+#include "compiler/ir/builder.h"
+#include "loader/file.h"
+
+namespace vmexe {
+
+struct ImportOptions {
+  // Replace the declared shapes of inputs, by name.
+  std::map<std::string, std::vector<Port::Size>> shapes;
+  // The tensors to cut the graph at, in order. Empty for the model's own.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+struct SourceModel {
+  FileContents contents;
+  std::string path;  // Where side files are looked for.
+};
+
+}  // namespace vmexe
+
+#endif  // VMEXE_COMPILER_FRONTENDS_FRONTEND_H_

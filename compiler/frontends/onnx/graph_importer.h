@@ -1,0 +1,73 @@
+// Walks graphs, subgraphs and model-local functions, and lowers each node.
+#ifndef VMEXE_COMPILER_FRONTENDS_ONNX_GRAPH_IMPORTER_H_
+#define VMEXE_COMPILER_FRONTENDS_ONNX_GRAPH_IMPORTER_H_
+
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "compiler/frontends/onnx/node_context.h"
+#include "compiler/frontends/onnx/schedule.h"
+#include "compiler/frontends/onnx/tensors.h"
+
+namespace vmexe {
+namespace onnx {
+
+inline constexpr int64_t kOldestOpset = 7;
+
+class GraphImporter final : private Surroundings {
+ public:
+  GraphImporter(std::shared_ptr<const Model> model, const std::string& path, ir::Builder& builder);
+
+  // Names all the operators of the schedule, at any depth, that have no lowering.
+  absl::Status CheckSupported(const Schedule& schedule) const;
+
+  // Errors go to the builder.
+  Values ImportMain(const Schedule& schedule, absl::Span<const std::string> input_names,
+                    const Values& inputs, absl::Span<const std::string> output_names);
+
+ private:
+  // The names of one graph or function body.
+  struct Scope {
+    Scope* outer = nullptr;  // Null for the main graph and for a function.
+    int64_t opset = 0;
+    const AttributeMap* arguments = nullptr;                // Of the enclosing function.
+    absl::flat_hash_map<absl::string_view, Value*> values;  // Null for an omitted input.
+    absl::flat_hash_map<absl::string_view, const Tensor*> initializers;
+    absl::flat_hash_map<absl::string_view, std::string> unsupported;  // What each is.
+  };
+
+  Value* ImportTensor(const Tensor& tensor) override;
+  Values ImportSubgraph(const Graph& graph, const Values& inputs) override;
+  Values ImportFunction(const LocalFunction& function, const Values& inputs,
+                        AttributeMap arguments);
+
+  void AddInitializers(const Graph& graph, Scope& scope);
+  Values ImportBody(const Nodes& nodes, Scope& scope, absl::Span<const std::string> outputs);
+  Values ImportScheduled(const Schedule& schedule, Scope& scope,
+                         absl::Span<const std::string> outputs);
+  void ImportNode(const Node& node);
+  AttributeMap AttributesOf(const Node& node) const;
+  Value* Lookup(const std::string& name);
+
+  const LocalFunction* FunctionFor(const Node& node) const;
+  Lowering LoweringFor(const Node& node) const;
+
+  std::shared_ptr<const Model> model_;
+  ir::Builder& builder_;
+  TensorReader tensors_;
+  absl::flat_hash_map<absl::string_view, Lowering> lowerings_;
+  absl::flat_hash_map<std::tuple<absl::string_view, absl::string_view, absl::string_view>,
+                      const LocalFunction*>
+      functions_;
+  Scope* scope_ = nullptr;
+  std::vector<const LocalFunction*> inlining_;
+};
+
+}  // namespace onnx
+}  // namespace vmexe
+
+#endif  // VMEXE_COMPILER_FRONTENDS_ONNX_GRAPH_IMPORTER_H_

@@ -1,0 +1,156 @@
+// Decides the model's inputs and outputs, and imports what lies between them.
+
+#include "compiler/frontends/onnx/importer.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "bytecode/file_format.h"
+#include "compiler/frontends/onnx/graph_importer.h"
+
+namespace vmexe {
+namespace onnx {
+namespace {
+
+using Names = std::vector<std::string>;
+
+absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
+  const absl::string_view bytes = source.contents.bytes;
+  if (absl::StartsWith(bytes, kFileMagic))
+    return InvalidFile("'", source.path, "' is already compiled; run it with vmrun");
+  auto model = std::make_shared<Model>();
+  if (bytes.size() > INT_MAX ||
+      !model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model->has_graph()) {
+    return InvalidFile("'", source.path, "' is not an ONNX model, or is cut off or damaged");
+  }
+  return model;
+}
+
+const ValueInfo* FindInfo(const google::protobuf::RepeatedPtrField<ValueInfo>& infos,
+                          const std::string& name) {
+  const auto found = std::find_if(infos.begin(), infos.end(),
+                                  [&](const ValueInfo& info) { return info.name() == name; });
+  return found != infos.end() ? &*found : nullptr;
+}
+
+class ModelImporter {
+ public:
+  ModelImporter(std::shared_ptr<const Model> model, const std::string& path)
+      : model_(std::move(model)), graph_(model_->graph()), path_(path) {
+    for (const Tensor& initializer : graph_.initializers()) defined_.insert(initializer.name());
+    // An initializer that is listed as an input is still just a weight.
+    for (const ValueInfo& input : graph_.inputs()) {
+      if (defined_.insert(input.name()).second) own_inputs_.push_back(input.name());
+    }
+    for (const Node& node : graph_.nodes())
+      defined_.insert(node.outputs().begin(), node.outputs().end());
+  }
+
+  absl::Status Import(const ImportOptions& options, ir::Module& module,
+                      ir::Builder& builder) const {
+    VMEXE_RETURN_IF_ERROR(CheckNames(options.inputs, "--inputs"));
+    VMEXE_RETURN_IF_ERROR(CheckNames(options.outputs, "--outputs"));
+    const Names outputs = options.outputs.empty() ? OutputNames(graph_) : options.outputs;
+    VMEXE_ASSIGN_OR_RETURN(const Schedule schedule,
+                           ScheduleNodes(graph_.nodes(), outputs,
+                                         NameSet(options.inputs.begin(), options.inputs.end())));
+    GraphImporter importer(model_, path_, builder);
+    VMEXE_RETURN_IF_ERROR(importer.CheckSupported(schedule));
+    VMEXE_ASSIGN_OR_RETURN(const Names inputs, ChooseInputs(options, schedule));
+
+    ir::Function& entry = module.functions.emplace_back();
+    entry.name = "main";
+    for (const std::string& name : inputs) {
+      absl::StatusOr<Port> port = InputPort(name, options);
+      if (!port.ok()) return WithContext(port.status(), absl::StrCat("input '", name, "'"));
+      entry.parameters.push_back(*std::move(port));
+    }
+    for (const std::string& name : outputs) entry.results.push_back({name});
+    builder.Define(0, [&](const Values& parameters) {
+      return importer.ImportMain(schedule, inputs, parameters, outputs);
+    });
+    return builder.status();
+  }
+
+ private:
+  absl::Status CheckNames(const Names& names, const char* option) const {
+    NameSet seen;
+    for (const std::string& name : names) {
+      if (name.empty() || !defined_.contains(name))
+        return TypeError(option, " names '", name,
+                         "', which is not a tensor of the model's main graph");
+      if (!seen.insert(name).second) return TypeError(option, " names '", name, "' twice");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Names> ChooseInputs(const ImportOptions& options, const Schedule& schedule) const {
+    Names inputs = options.inputs;
+    for (const std::string& name : own_inputs_) {
+      const bool needed = schedule.free_names.contains(name);
+      if (options.inputs.empty()) {
+        if (needed || options.outputs.empty()) inputs.push_back(name);
+      } else if (needed && std::find(inputs.begin(), inputs.end(), name) == inputs.end()) {
+        return TypeError("the outputs also need '", name, "', which --inputs leaves out");
+      }
+    }
+    for (const auto& [name, shape] : options.shapes) {
+      if (std::find(inputs.begin(), inputs.end(), name) == inputs.end())
+        return TypeError("--shape names '", name,
+                         "', but the inputs are: ", absl::StrJoin(inputs, ", "));
+    }
+    return inputs;
+  }
+
+  absl::StatusOr<Port> InputPort(const std::string& name, const ImportOptions& options) const {
+    const ValueInfo* declared = FindInfo(graph_.inputs(), name);
+    VMEXE_ASSIGN_OR_RETURN(Port port, declared != nullptr ? PortOf(*declared) : InnerPort(name));
+    if (const auto shape = options.shapes.find(name); shape != options.shapes.end())
+      port.shape = shape->second;
+    std::vector<int64_t> sizes;
+    for (const Port::Size& size : port.shape.value_or(std::vector<Port::Size>()))
+      sizes.push_back(std::max<int64_t>(size.value, 0));
+    VMEXE_RETURN_IF_ERROR(Shape::FromSizes(sizes).status());
+    return port;
+  }
+
+  // The type of a tensor inside the graph is inferred, if what leads to it can be
+  // imported. Otherwise its annotation, which may be stale, gives only the dtype.
+  absl::StatusOr<Port> InnerPort(const std::string& name) const {
+    ir::Module upstream;
+    ir::Builder builder(upstream);
+    if (Import({.outputs = {name}}, upstream, builder).ok()) {
+      Port port = ir::PortFor(name, upstream.functions[0].body->results[0]->type);
+      for (size_t axis = 0; port.shape && axis < port.shape->size(); ++axis)
+        (*port.shape)[axis].label.clear();
+      return port;
+    }
+    const ValueInfo* annotation = FindInfo(graph_.value_infos(), name);
+    if (annotation == nullptr)
+      return TypeError(
+          "its dtype is not annotated and cannot be inferred; run onnx.shape_inference on the "
+          "model");
+    VMEXE_ASSIGN_OR_RETURN(Port port, PortOf(*annotation));
+    port.shape.reset();
+    return port;
+  }
+
+  std::shared_ptr<const Model> model_;
+  const Graph& graph_;
+  const std::string& path_;
+  Names own_inputs_;
+  NameSet defined_;
+};
+
+}  // namespace
+}  // namespace onnx
+
+absl::Status ImportOnnx(const SourceModel& source, const ImportOptions& options, ir::Module& module,
+                        ir::Builder& builder) {
+  VMEXE_ASSIGN_OR_RETURN(std::shared_ptr<const onnx::Model> model, onnx::Parse(source));
+  return onnx::ModelImporter(std::move(model), source.path).Import(options, module, builder);
+}
+
+}  // namespace vmexe

@@ -1,0 +1,135 @@
+#include "compiler/frontends/onnx/tensors.h"
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <system_error>
+
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+
+namespace vmexe {
+namespace onnx {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kExternalLocation = 1;
+
+bool IsWithin(const fs::path& path, const fs::path& folder) {
+  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first ==
+         folder.end();
+}
+
+template <typename T>
+absl::StatusOr<HostTensor> FromField(const google::protobuf::RepeatedField<T>& field,
+                                     const TensorView& type) {
+  if (field.size() != type.count())
+    return InvalidFile(TypeString(type), " is given ", field.size(), " elements");
+  // Half-precision floats are stored as their bits.
+  HostTensor tensor =
+      HostTensor::Of<T>(IsHalf(type.dtype) ? DType::kUint16 : type.dtype, type.shape, field);
+  tensor.dtype = type.dtype;
+  return tensor;
+}
+
+absl::StatusOr<HostTensor> FromTypedFields(const Tensor& tensor, const TensorView& type) {
+  switch (type.dtype) {
+    case DType::kFloat32: return FromField(tensor.floats(), type);
+    case DType::kFloat64: return FromField(tensor.doubles(), type);
+    case DType::kInt64: return FromField(tensor.int64s(), type);
+    case DType::kUint32:
+    case DType::kUint64: return FromField(tensor.uint64s(), type);
+    default: return FromField(tensor.int32s(), type);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<DType> DTypeOf(int64_t element_type) {
+  constexpr const char* kNames[] = {"undefined",  "float32", "uint8",  "int8",   "uint16",
+                                    "int16",      "int32",   "int64",  "string", "bool",
+                                    "float16",    "float64", "uint32", "uint64", "complex64",
+                                    "complex128", "bfloat16"};
+  if (element_type < 0 || element_type >= std::ssize(kNames))
+    return Unsupported("element type ", element_type, " is not supported");
+  if (const std::optional<DType> dtype = DTypeNamed(kNames[element_type])) return *dtype;
+  return Unsupported("the element type '", kNames[element_type], "' is not supported");
+}
+
+absl::StatusOr<Port> PortOf(const ValueInfo& info) {
+  if (!info.type().has_tensor())
+    return Unsupported("only tensors are supported, not sequences, maps or optionals");
+  const ValueInfo::TensorType& type = info.type().tensor();
+  Port port = {info.name()};
+  VMEXE_ASSIGN_OR_RETURN(port.dtype, DTypeOf(type.element_type()));
+  if (!type.has_shape()) return port;
+  port.shape.emplace();
+  for (const ValueInfo::Size& size : type.shape().sizes()) {
+    port.shape->push_back(size.has_value() && size.value() >= 0
+                              ? Port::Size{size.value(), ""}
+                              : Port::Size{Port::kDynamic, size.label()});
+  }
+  return port;
+}
+
+absl::StatusOr<HostTensor> TensorReader::Read(const Tensor& tensor,
+                                              const std::shared_ptr<const void>& owner) {
+  HostTensor result;
+  VMEXE_ASSIGN_OR_RETURN(result.dtype, DTypeOf(tensor.element_type()));
+  VMEXE_ASSIGN_OR_RETURN(result.shape, Shape::FromSizes(tensor.sizes()));
+  FileContents stored = {tensor.raw(), owner};
+  if (tensor.location() == kExternalLocation) {
+    VMEXE_ASSIGN_OR_RETURN(stored, ReadExternal(tensor, result.byte_size()));
+  } else if (!tensor.has_raw()) {
+    return FromTypedFields(tensor, result);
+  }
+  if (std::ssize(stored.bytes) != result.byte_size())
+    return InvalidFile(TypeString(result), " is given ", stored.bytes.size(), " bytes");
+  result.data = reinterpret_cast<std::byte*>(const_cast<char*>(stored.bytes.data()));
+  result.owner = stored.owner;
+  return reinterpret_cast<uintptr_t>(result.data) % result.element_size() == 0
+             ? result
+             : HostTensor::CopyOf(result);
+}
+
+absl::StatusOr<FileContents> TensorReader::ReadExternal(const Tensor& tensor, int64_t bytes) {
+  std::string location;
+  uint64_t offset = 0;
+  uint64_t length = bytes;
+  for (const Tensor::Entry& entry : tensor.external()) {
+    if (entry.key() == "location") location = entry.value();
+    if ((entry.key() == "offset" && !absl::SimpleAtoi(entry.value(), &offset)) ||
+        (entry.key() == "length" && !absl::SimpleAtoi(entry.value(), &length))) {
+      return InvalidFile("its external ", entry.key(), " is '", entry.value(), "'");
+    }
+  }
+  VMEXE_ASSIGN_OR_RETURN(FileContents file, SideFile(location));
+  if (offset > file.bytes.size() || length > file.bytes.size() - offset)
+    return InvalidFile("its data lies beyond the end of '", location, "', which may be cut off");
+  file.bytes = file.bytes.substr(offset, length);
+  return file;
+}
+
+// A model must not be able to pull just any file into its executable. Links may
+// lead to where the model's own link leads, as in a Hugging Face cache.
+absl::StatusOr<FileContents> TensorReader::SideFile(const std::string& location) {
+  if (const auto found = side_files_.find(location); found != side_files_.end())
+    return found->second;
+  std::error_code error;
+  const fs::path folder = fs::canonical(fs::absolute(model_path_, error).parent_path(), error);
+  const fs::path linked_folder = fs::canonical(model_path_, error).parent_path();
+  const fs::path named = (folder / location).lexically_normal();
+  const fs::path real = fs::weakly_canonical(named, error);
+  const bool inside = !folder.empty() && IsWithin(named, folder) &&
+                      (IsWithin(real, folder) || real.parent_path() == linked_folder);
+  if (error || !inside || absl::StrContains(location, '\0'))
+    return InvalidFile("its external data '", location, "' is outside the model's folder");
+  if (fs::exists(real, error) && !fs::is_regular_file(real, error))
+    return InvalidFile("its external data '", location, "' is not a regular file");
+  VMEXE_ASSIGN_OR_RETURN(FileContents file, ReadFile(real));
+  return side_files_[location] = file;
+}
+
+}  // namespace onnx
+}  // namespace vmexe

@@ -1,0 +1,41 @@
+// ONNX's tensors and types.
+#ifndef VMEXE_COMPILER_FRONTENDS_ONNX_TENSORS_H_
+#define VMEXE_COMPILER_FRONTENDS_ONNX_TENSORS_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "base/tensor.h"
+#include "bytecode/program.h"
+#include "compiler/frontends/onnx/onnx.pb.h"
+#include "loader/file.h"
+
+namespace vmexe {
+namespace onnx {
+
+absl::StatusOr<DType> DTypeOf(int64_t element_type);
+
+// Negative sizes, which older exporters write, count as dynamic.
+absl::StatusOr<Port> PortOf(const ValueInfo& info);
+
+class TensorReader {
+ public:
+  explicit TensorReader(const std::string& model_path) : model_path_(model_path) {}
+
+  // The result may point into `tensor`, which `owner` keeps alive.
+  absl::StatusOr<HostTensor> Read(const Tensor& tensor, const std::shared_ptr<const void>& owner);
+
+ private:
+  absl::StatusOr<FileContents> ReadExternal(const Tensor& tensor, int64_t bytes);
+  absl::StatusOr<FileContents> SideFile(const std::string& location);
+
+  std::filesystem::path model_path_;
+  absl::flat_hash_map<std::string, FileContents> side_files_;
+};
+
+}  // namespace onnx
+}  // namespace vmexe
+
+#endif  // VMEXE_COMPILER_FRONTENDS_ONNX_TENSORS_H_

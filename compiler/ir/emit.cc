@@ -1,0 +1,81 @@
+#include "compiler/ir/emit.h"
+
+#include <utility>
+
+#include "kernels/scalar_math.h"
+
+namespace vmexe {
+namespace ir {
+
+Value* Scalar(Builder& b, DType dtype, double value) {
+  if (IsHalf(dtype)) return Cast(b, Scalar(b, DType::kFloat32, value), dtype);
+  return b.Constant(VisitDType(
+      dtype, [&]<typename T>(T) { return HostTensor::Of<T>(dtype, {}, {Convert<T>(value)}); }));
+}
+
+Value* List(Builder& b, absl::Span<const int64_t> values) {
+  return b.Constant(HostTensor::Of(DType::kInt64, {std::ssize(values)}, values));
+}
+
+Value* Apply(Builder& b, Fn fn, Values operands) {
+  return b.Invoke(ops::kElementwise, std::move(operands), {Chain({{fn}})});
+}
+
+Value* Cast(Builder& b, Value* x, DType dtype) {
+  if (x->type.dtype == dtype) return x;
+  return b.Invoke(ops::kElementwise, {x}, {Chain({{.fn = Fn::kCast, .cast_to = dtype}})});
+}
+
+Value* Reshape(Builder& b, Value* x, Value* sizes) { return b.Invoke(ops::kReshape, {x, sizes}); }
+
+Value* FlattenAt(Builder& b, Value* x, int64_t axis) {
+  if (x->type.shape && axis != x->type.rank()) {
+    if (const absl::StatusOr<int> resolved = ResolveAxis(axis, x->type.rank()); !resolved.ok())
+      b.Fail(resolved.status());
+  }
+  Value* sizes = ShapeOf(b, x);
+  const auto product = [&](Value* list) {
+    return b.Invoke(ops::kReduce, {list}, {.kind = Reduction::kProduct, .keep_dims = true});
+  };
+  return Reshape(
+      b, x, JoinLists(b, {product(SubList(b, sizes, 0, axis)), product(SubList(b, sizes, axis))}));
+}
+
+Value* Transpose(Builder& b, Value* x, std::vector<int64_t> permutation) {
+  return b.Invoke(ops::kTranspose, {x}, {std::move(permutation)});
+}
+
+Value* ShapeOf(Builder& b, Value* x) { return b.Invoke(ops::kShapeOf, {x}); }
+
+Value* RankOf(Builder& b, Value* x) { return ShapeOf(b, ShapeOf(b, x)); }
+
+Value* SubList(Builder& b, Value* list, int64_t begin, int64_t end) {
+  return b.Invoke(ops::kSlice, {list, List(b, {begin}), List(b, {end})});
+}
+
+Value* JoinLists(Builder& b, Values lists) { return b.Invoke(ops::kConcat, std::move(lists)); }
+
+Value* ToInteger(Builder& b, Value* x) {
+  if (IsFloat(x->type.dtype))
+    b.Fail(TypeError("expected an integer or a bool, got ", Name(x->type.dtype)));
+  const bool is_single = x->type.elements && x->type.elements->size() == 1;
+  return b.ElementOf(is_single ? x : Reshape(b, x, List(b, {})), 0);
+}
+
+std::optional<Fn> AppliedFunction(const Value* value) {
+  const ElementwiseAttrs* attrs = ProducedBy(value, ops::kElementwise);
+  if (attrs == nullptr || attrs->chain.steps().size() != 1) return std::nullopt;
+  const Chain::Step& step = attrs->chain.steps()[0];
+  const bool in_order = step.arguments == Chain::Step().arguments &&
+                        std::ssize(value->producer->inputs) == Arity(step.fn);
+  return in_order ? std::optional(step.fn) : std::nullopt;
+}
+
+std::optional<float> SingleFloat(const Value* value) {
+  if (!value->constant || value->type.dtype != DType::kFloat32 || value->constant->count() != 1)
+    return std::nullopt;
+  return *value->constant->floats();
+}
+
+}  // namespace ir
+}  // namespace vmexe

@@ -1,0 +1,303 @@
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "compiler/ir/emit.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/peephole.h"
+#include "compiler/passes/rewriter.h"
+
+namespace vmexe {
+namespace ir {
+namespace {
+
+using Permutation = std::vector<int64_t>;
+
+Permutation Identity(int rank) {
+  Permutation identity(rank);
+  std::iota(identity.begin(), identity.end(), 0);
+  return identity;
+}
+
+bool IsIdentity(const Permutation& order) { return std::is_sorted(order.begin(), order.end()); }
+
+// Such as [0, 3, 1, 2]: what is stored is channels-last.
+bool IsChannelsLast(const Permutation& order) {
+  return order.size() > 2 && order[0] == 0 && order[1] + 1 == std::ssize(order) &&
+         std::is_sorted(order.begin() + 2, order.end());
+}
+
+// Closes the gaps that dropping axes leaves.
+Permutation Without(const Permutation& order, AxisSet dropped) {
+  Permutation kept;
+  for (size_t axis = 0; axis < order.size(); ++axis) {
+    if (!dropped[axis]) kept.push_back(order[axis]);
+  }
+  Permutation ranks;
+  for (int64_t place : kept)
+    ranks.push_back(
+        std::count_if(kept.begin(), kept.end(), [&](int64_t other) { return other < place; }));
+  return ranks;
+}
+
+// An old value as the transpose, not yet carried out, of a new one.
+struct Deferred {
+  Value* stored;
+  Permutation order;  // Axis i of the old value is axis order[i] of `stored`.
+};
+
+// Whether the axes that are not 1 keep their order, so that no element moves.
+bool MovesNothing(const Dims& sizes, const Permutation& permutation) {
+  Permutation moved;
+  std::copy_if(permutation.begin(), permutation.end(), std::back_inserter(moved),
+               [&](int64_t axis) { return !sizes[axis].Is(1); });
+  return IsIdentity(moved);
+}
+
+class LayoutPropagation final : public Rewriter {
+ public:
+  explicit LayoutPropagation(const Module& module)
+      : Rewriter(module), deferred_(module.values.size()) {}
+
+ private:
+  Value* Map(const Value* old) override {
+    if (old == nullptr || !deferred_[old->id]) return Rewriter::Map(old);
+    return Arranged(old, Identity(old->type.rank()));
+  }
+
+  void Rewrite(const Node& node) override {
+    for (const Value* output : node.outputs) deferred_[output->id].reset();
+    if (node.kind == NodeKind::kSize && IsDeferred(node.inputs[0])) {
+      const Deferred& x = *deferred_[node.inputs[0]->id];
+      return Bind(node.outputs, {builder().SizeOf(x.stored, x.order[node.immediate])});
+    }
+    const auto ranked = [](const Value* value) {
+      return value == nullptr || value->type.shape.has_value();
+    };
+    const bool all_ranked = std::all_of(node.inputs.begin(), node.inputs.end(), ranked) &&
+                            std::all_of(node.outputs.begin(), node.outputs.end(), ranked);
+    if (node.kind != NodeKind::kInvoke || !all_ranked || !Propagate(node)) Copy(node);
+  }
+
+  bool Propagate(const Node& node) {
+    if (const TransposeAttrs* attrs = node.As(ops::kTranspose)) {
+      const Deferred x = Held(node.inputs[0]);
+      const int rank = static_cast<int>(x.order.size());
+      Permutation order(rank);
+      for (int axis = 0; axis < rank; ++axis) order[axis] = x.order[attrs->Source(axis, rank)];
+      return Defer(node, {x.stored}, order);
+    }
+    if (node.op == &ops::kElementwise || node.op == &ops::kConcat) return PropagateJoin(node);
+    if (!IsDeferred(node.inputs[0])) return false;
+    const Deferred x = *deferred_[node.inputs[0]->id];
+    if (IsReshape(node)) return PropagateUnitAxes(node, x);
+    if (node.op == &ops::kReduce) return PropagateReduce(node, x);
+    if (node.op == &ops::kSlice) return PropagateSlice(node, x);
+    if (node.op == &ops::kPad) return PropagatePad(node, x);
+    if (node.op == &ops::kResize) return PropagateResize(node, x);
+    if (node.op == &ops::kGather) return PropagateGather(node, x);
+    return PropagateAxis(node, ops::kSplit, x) || PropagateAxis(node, ops::kSoftmax, x);
+  }
+
+  // Operators with several operands in one layout.
+  bool PropagateJoin(const Node& node) {
+    const int rank = node.outputs[0]->type.rank();
+    std::optional<Permutation> best;
+    int least = Copies(node, Identity(rank));
+    for (const Value* input : node.inputs) {
+      if (!IsDeferred(input) || input->type.rank() != rank) continue;
+      const Permutation& order = deferred_[input->id]->order;
+      // A tie goes to channels-last, as another convolution is likely to follow.
+      const int copies = Copies(node, order);
+      if (copies < least || (copies == least && !best && IsChannelsLast(order))) {
+        best = order;
+        least = copies;
+      }
+    }
+    if (!best) return false;
+    Values operands;
+    for (const Value* input : node.inputs) operands.push_back(Arranged(input, *best));
+    if (const AxisAttrs* concat = node.As(ops::kConcat)) {
+      return Defer(
+          node, {builder().Invoke(ops::kConcat, operands, {(*best)[WrapAxis(concat->axis, rank)]})},
+          *best);
+    }
+    return Defer(node, builder().InvokeErased(*node.op, node.attrs, operands, 1), *best);
+  }
+
+  // A reshape that only adds or removes axes of size 1.
+  bool PropagateUnitAxes(const Node& node, const Deferred& x) {
+    const Dims& before = *node.inputs[0]->type.shape;
+    const Dims& after = *node.outputs[0]->type.shape;
+    if (!x.stored->type.shape) return false;
+    AxisSet units;
+    Dims long_before;
+    for (size_t axis = 0; axis < before.size(); ++axis) {
+      units[axis] = before[axis].Is(1);
+      if (!units[axis]) long_before.push_back(before[axis]);
+    }
+    Dims long_after;
+    std::vector<int64_t> long_axes;
+    for (int axis = 0; axis < std::ssize(after); ++axis) {
+      if (after[axis].Is(1)) continue;
+      long_after.push_back(after[axis]);
+      long_axes.push_back(axis);
+    }
+    if (!Same(long_before, long_after)) return false;
+    // The new unit axes stay where they are, and the rest keep their stored order.
+    const Permutation long_order = Without(x.order, units);
+    Permutation order = Identity(static_cast<int>(after.size()));
+    Dims sizes(after.size(), 1);
+    for (size_t axis = 0, i = 0; axis < before.size(); ++axis) {
+      if (units[axis]) continue;
+      order[long_axes[i]] = long_axes[long_order[i]];
+      sizes[order[long_axes[i++]]] = (*x.stored->type.shape)[x.order[axis]];
+    }
+    return Defer(node, {Reshape(builder(), x.stored, builder().PackDims(DType::kInt64, 1, sizes))},
+                 order);
+  }
+
+  bool PropagateReduce(const Node& node, const Deferred& x) {
+    const ReduceAttrs& attrs = *node.As(ops::kReduce);
+    const int rank = static_cast<int>(x.order.size());
+    const Value* listed = node.input(1);
+    if (listed == nullptr || !listed->constant || listed->constant->count() == 0) return false;
+    AxisSet axes;
+    for (int64_t i = 0; i < listed->constant->count(); ++i)
+      axes[WrapAxis(listed->constant->IntegerAt(i), rank)] = true;
+    Value* result = builder().Invoke(ops::kReduce, {x.stored, StoredAxes(x, Map(listed))}, attrs);
+    return Defer(node, {result}, attrs.keep_dims ? x.order : Without(x.order, axes));
+  }
+
+  bool PropagateSlice(const Node& node, const Deferred& x) {
+    const std::optional<Shape> bounds = node.inputs[SliceAttrs::kBegins]->type.StaticShape();
+    if (!bounds) return false;
+    Values operands = OperandsOn(node, x, SliceAttrs::kAxes);
+    Value*& axes = operands[SliceAttrs::kAxes];
+    axes = StoredAxes(
+        x, axes != nullptr ? axes : List(builder(), Identity(static_cast<int>(bounds->count()))));
+    return Defer(node, builder().InvokeErased(*node.op, node.attrs, operands, 1), x.order);
+  }
+
+  bool PropagatePad(const Node& node, const Deferred& x) {
+    Values operands = OperandsOn(node, x, PadAttrs::kAxes);
+    if (operands[PadAttrs::kAxes] != nullptr) {
+      operands[PadAttrs::kAxes] = StoredAxes(x, operands[PadAttrs::kAxes]);
+    } else {
+      const int64_t rank = std::ssize(x.order);
+      std::vector<int64_t> sources(2 * rank);
+      for (int64_t i = 0; i < 2 * rank; ++i) sources[i / rank * rank + x.order[i % rank]] = i;
+      operands[PadAttrs::kPads] =
+          builder().Invoke(ops::kGather, {operands[PadAttrs::kPads], List(builder(), sources)});
+    }
+    return Defer(node, builder().InvokeErased(*node.op, node.attrs, operands, 1), x.order);
+  }
+
+  bool PropagateResize(const Node& node, const Deferred& x) {
+    ResizeAttrs attrs = *node.As(ops::kResize);
+    const int rank = static_cast<int>(x.order.size());
+    if (attrs.axes.empty()) attrs.axes = Identity(rank);
+    for (int64_t& axis : attrs.axes) axis = x.order[WrapAxis(axis, rank)];
+    return Defer(node, {builder().Invoke(ops::kResize, OperandsOn(node, x, 0), attrs)}, x.order);
+  }
+
+  bool PropagateGather(const Node& node, const Deferred& x) {
+    if (node.inputs[1]->type.HasRank(1)) return PropagateAxis(node, ops::kGather, x);
+    if (!node.inputs[1]->type.HasRank(0)) return false;
+    const int axis = WrapAxis(node.As(ops::kGather)->axis, static_cast<int>(x.order.size()));
+    return Defer(node, {builder().Invoke(ops::kGather, OperandsOn(node, x, 0), {x.order[axis]})},
+                 Without(x.order, AxisSet().set(axis)));
+  }
+
+  // Operators that name one axis and keep the rank.
+  template <typename Attrs>
+  bool PropagateAxis(const Node& node, const TypedOperator<Attrs>& op, const Deferred& x) {
+    if (node.op != &op) return false;
+    Attrs attrs = *node.As(op);
+    attrs.axis = x.order[WrapAxis(attrs.axis, static_cast<int>(x.order.size()))];
+    return Defer(node,
+                 builder().InvokeAll(op, OperandsOn(node, x, 0), attrs,
+                                     static_cast<int>(node.outputs.size())),
+                 x.order);
+  }
+
+  // The node's operands with the stored tensor first, and a place for `last`.
+  Values OperandsOn(const Node& node, const Deferred& x, size_t last) {
+    Values operands = {x.stored};
+    for (size_t i = 1; i < std::max(node.inputs.size(), last + 1); ++i)
+      operands.push_back(Map(node.input(i)));
+    return operands;
+  }
+
+  Value* StoredAxes(const Deferred& x, Value* axes) {
+    return builder().Invoke(ops::kGather, {List(builder(), x.order), axes});
+  }
+
+  bool IsDeferred(const Value* old) const { return deferred_[old->id].has_value(); }
+
+  Deferred Held(const Value* old) {
+    return IsDeferred(old) ? *deferred_[old->id]
+                           : Deferred{Rewriter::Map(old), Identity(old->type.rank())};
+  }
+
+  bool Defer(const Node& node, const Values& stored, const Permutation& order) {
+    if (IsIdentity(order) || !builder().status().ok()) {
+      Bind(node.outputs, stored);
+      return true;
+    }
+    for (size_t i = 0; i < stored.size(); ++i) deferred_[node.outputs[i]->id] = {stored[i], order};
+    return true;
+  }
+
+  // The transpose that takes an old value from how it is stored into `order`. Axes
+  // that broadcasting adds in front count as stored in front too.
+  Permutation Rearrangement(const Value* old, const Permutation& order) const {
+    const int64_t added = std::ssize(order) - old->type.rank();
+    Permutation permutation(order.size());
+    for (int64_t axis = 0; axis < std::ssize(order); ++axis) {
+      permutation[order[axis]] =
+          axis >= added && IsDeferred(old) ? added + deferred_[old->id]->order[axis - added] : axis;
+    }
+    return permutation;
+  }
+
+  // How many operands would have to be copied to bring them all into `order`.
+  int Copies(const Node& node, const Permutation& order) const {
+    return static_cast<int>(
+        std::count_if(node.inputs.begin(), node.inputs.end(), [&](const Value* input) {
+          const size_t added = order.size() - input->type.rank();
+          Dims stored(order.size(), 1);
+          for (int axis = 0; axis < input->type.rank(); ++axis)
+            stored[added + (IsDeferred(input) ? deferred_[input->id]->order[axis] : axis)] =
+                (*input->type.shape)[axis];
+          return !input->constant && !MovesNothing(stored, Rearrangement(input, order));
+        }));
+  }
+
+  Value* Arranged(const Value* old, const Permutation& order) {
+    Builder& b = builder();
+    Value* x = Held(old).stored;
+    const Permutation permutation = Rearrangement(old, order);
+    if (IsIdentity(permutation) || old->type.rank() == 0) return x;
+    const int added = static_cast<int>(order.size()) - old->type.rank();
+    if (added > 0) x = b.Invoke(ops::kUnsqueeze, {x, List(b, Identity(added))});
+    if (!x->type.shape || !MovesNothing(*x->type.shape, permutation))
+      return Transpose(b, x, permutation);
+    Dims sizes;
+    for (int64_t axis : permutation) sizes.push_back((*x->type.shape)[axis]);
+    return Reshape(b, x, b.PackDims(DType::kInt64, 1, sizes));
+  }
+
+  std::vector<std::optional<Deferred>> deferred_;  // By the old value's id.
+};
+
+}  // namespace
+
+absl::StatusOr<Module> PropagateLayouts(const Module& module) {
+  return LayoutPropagation(module).Run();
+}
+
+}  // namespace ir
+}  // namespace vmexe

@@ -1,0 +1,32 @@
+// The optional passes, in the order that Optimize runs them.
+#ifndef VMEXE_COMPILER_PASSES_PASSES_H_
+#define VMEXE_COMPILER_PASSES_PASSES_H_
+
+#include "compiler/ir/graph.h"
+
+namespace vmexe {
+namespace ir {
+
+absl::Status Optimize(Module& module);
+
+// Also drops the results of an `if` that nothing reads.
+void RemoveDeadCode(Module& module);
+
+// Moves transposes forward through the operators that can work in any axis order,
+// until they cancel. Between channels-last convolutions, none is left.
+absl::StatusOr<Module> PropagateLayouts(const Module& module);
+
+// Folds a constant scale or shift per channel, such as a batch norm, into the
+// weights and bias of the convolution or matrix product before it.
+absl::StatusOr<Module> FoldChannelAffines(const Module& module);
+
+// Joins elementwise nodes into chains, and chains to their producers as epilogues.
+absl::StatusOr<Module> FuseElementwise(const Module& module);
+
+// Stores constant weights as panels. No pass can read them afterwards.
+void PackWeights(Module& module);
+
+}  // namespace ir
+}  // namespace vmexe
+
+#endif  // VMEXE_COMPILER_PASSES_PASSES_H_

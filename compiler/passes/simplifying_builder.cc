@@ -1,0 +1,110 @@
+#include "compiler/passes/simplifying_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "compiler/passes/peephole.h"
+
+namespace vmexe {
+namespace ir {
+namespace {
+
+// Constants up to this size are told apart by content, larger ones by address.
+constexpr int64_t kMaxComparedBytes = 512;
+
+// Folding may enlarge a file by this much for each node, and no more.
+constexpr int64_t kMaxFoldedGrowth = 1 << 20;
+
+// Reading more elements than this one by one is slower than running a kernel.
+constexpr int kMaxElementsFromData = 4;
+
+std::string KeyOf(const Operator& op, const void* attrs, const Values& operands, int num_results) {
+  std::string key = absl::StrCat(op.name, " ", num_results);
+  for (const Value* operand : operands)
+    absl::StrAppend(&key, " ", operand != nullptr ? operand->id : -1);
+  AttributeList attributes = op.write_attrs(attrs);
+  for (Attribute& attribute : attributes) {
+    // Printing would round a float.
+    if (const float* real = std::get_if<float>(&attribute.value))
+      attribute.value = int64_t{std::bit_cast<int32_t>(*real)};
+  }
+  return absl::StrCat(key, " ", vmexe::ToString(attributes));
+}
+
+}  // namespace
+
+Value* SimplifyingBuilder::Constant(HostTensor tensor) {
+  const int64_t bytes = tensor.byte_size();
+  const std::string identity = bytes <= kMaxComparedBytes ? std::string(tensor.as<char>(), bytes)
+                                                          : absl::StrCat(absl::Hex(tensor.data));
+  Value*& value = constants_[absl::StrCat(TypeString(tensor), identity)];
+  if (value == nullptr) value = Builder::Constant(std::move(tensor));
+  return value;
+}
+
+Values SimplifyingBuilder::InvokeErased(const Operator& op, AttrsPtr attrs, Values operands,
+                                        int num_results) {
+  std::string key = KeyOf(op, attrs.get(), operands, num_results);
+  if (const auto found = calls_.find(key); found != calls_.end()) {
+    const Values& earlier = found->second;
+    if (std::all_of(earlier.begin(), earlier.end(),
+                    [&](const Value* value) { return InScope(value); }))
+      return earlier;
+  }
+  Values results = Builder::InvokeErased(op, std::move(attrs), std::move(operands), num_results);
+  if (!status().ok()) return results;
+  results = Simplify(*results[0]->producer);
+  calls_[std::move(key)] = results;
+  return results;
+}
+
+Values SimplifyingBuilder::Simplify(const Node& node) {
+  if (std::optional<Values> folded = Fold(node)) return *std::move(folded);
+  if (node.outputs.size() > 1) return node.outputs;
+  if (Value* packed = InRegisters(node.outputs[0])) return {packed};
+  if (Value* simpler = ApplyPeepholeRules(*this, node)) return {simpler};
+  return node.outputs;
+}
+
+std::optional<Values> SimplifyingBuilder::Fold(const Node& node) {
+  std::vector<const TensorView*> operands;
+  int64_t growth = 0;
+  for (const Value* input : node.inputs) {
+    if (input != nullptr && !input->constant) return std::nullopt;
+    operands.push_back(input != nullptr ? &*input->constant : nullptr);
+    if (input != nullptr) growth -= input->constant->byte_size();
+  }
+  for (const Value* output : node.outputs) {
+    const std::optional<Shape> shape = output->type.StaticShape();
+    if (!shape) return std::nullopt;
+    growth += shape->count() * vmexe::SizeOf(output->type.dtype);
+    if (growth > kMaxFoldedGrowth) return std::nullopt;
+  }
+  // A call that fails is left to fail if it ever runs.
+  absl::StatusOr<std::vector<HostTensor>> tensors =
+      evaluator().Run(*node.op, node.attrs.get(), operands, static_cast<int>(node.outputs.size()));
+  if (!tensors.ok()) return std::nullopt;
+  Values results;
+  for (HostTensor& tensor : *tensors) results.push_back(Constant(std::move(tensor)));
+  return results;
+}
+
+Value* SimplifyingBuilder::InRegisters(const Value* value) {
+  const Type& type = value->type;
+  if (!type.elements) return nullptr;
+  const Dims& elements = *type.elements;
+  if (std::any_of(elements.begin(), elements.end(),
+                  [&](Dim element) { return IsOwnSymbol(element, value); }))
+    return nullptr;
+  if (std::count_if(elements.begin(), elements.end(), IsFromData) > kMaxElementsFromData)
+    return nullptr;
+  if (type.rank() <= 1) return PackDims(type.dtype, type.rank(), elements);
+  if (!AllKnown(elements)) return nullptr;
+  std::vector<int64_t> literals;
+  for (Dim element : elements) literals.push_back(element.value());
+  return Constant(HostTensor::Of<int64_t>(type.dtype, *type.StaticShape(), literals));
+}
+
+}  // namespace ir
+}  // namespace vmexe

@@ -1,0 +1,37 @@
+// A builder that folds constants, moves shape arithmetic into integer registers,
+// shares common subexpressions and applies peephole rules as nodes are added.
+// Frontends and passes build with it, so none of them leaves such work behind.
+// What it makes redundant is left for RemoveDeadCode.
+#ifndef VMEXE_COMPILER_PASSES_SIMPLIFYING_BUILDER_H_
+#define VMEXE_COMPILER_PASSES_SIMPLIFYING_BUILDER_H_
+
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "compiler/ir/builder.h"
+
+namespace vmexe {
+namespace ir {
+
+class SimplifyingBuilder final : public Builder {
+ public:
+  using Builder::Builder;
+
+  Value* Constant(HostTensor tensor) override;
+  Values InvokeErased(const Operator& op, AttrsPtr attrs, Values operands,
+                      int num_results) override;
+
+ private:
+  Values Simplify(const Node& node);
+  std::optional<Values> Fold(const Node& node);
+  Value* InRegisters(const Value* value);
+
+  absl::flat_hash_map<std::string, Value*> constants_;
+  absl::flat_hash_map<std::string, Values> calls_;
+};
+
+}  // namespace ir
+}  // namespace vmexe
+
+#endif  // VMEXE_COMPILER_PASSES_SIMPLIFYING_BUILDER_H_

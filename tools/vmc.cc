@@ -1,0 +1,120 @@
+// The compiler's command line.
+
+#include <filesystem>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_split.h"
+#include "bytecode/file_format.h"
+#include "bytecode/verifier.h"
+#include "compiler/codegen.h"
+#include "compiler/compile.h"
+#include "compiler/ir/printer.h"
+#include "tools/command.h"
+
+namespace vmexe {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  vmc model.onnx                                  write model.vmexe beside it
+  vmc model.onnx -o out.vmexe --shape 'x=?,3,?,?'  make a fixed input dynamic
+  vmc model.onnx --outputs features               stop at an inner tensor
+  vmc model.onnx --emit ir                        show the optimized graph)";
+
+struct Arguments {
+  std::string model;
+  std::string output;
+  std::string emit;
+  int level = 1;
+  ImportOptions import;
+};
+
+// "NAME=?,3,height". Names may contain '=', and sizes never do.
+void AddShape(const std::string& text, ImportOptions& options) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos)
+    throw CLI::ValidationError(
+        "--shape", absl::StrCat("expected NAME=SIZES, such as 'x=?,3,?,?', but got '", text, "'"));
+  std::vector<Port::Size> sizes;
+  const absl::string_view list =
+      absl::StripAsciiWhitespace(absl::string_view(text).substr(equals + 1));
+  for (absl::string_view word : absl::StrSplit(list, ',')) {
+    if (list.empty()) break;
+    word = absl::StripAsciiWhitespace(word);
+    int64_t value = 0;
+    if (absl::SimpleAtoi(word, &value) && value >= Port::kDynamic) {
+      sizes.push_back({value, ""});
+    } else if (word == "?" || (!word.empty() && absl::ascii_isalpha(word[0]))) {
+      sizes.push_back({Port::kDynamic, word == "?" ? "" : std::string(word)});
+    } else {
+      throw CLI::ValidationError("--shape",
+                                 absl::StrCat("'", word, "' is not a size, a name or '?'"));
+    }
+  }
+  if (!options.shapes.emplace(text.substr(0, equals), sizes).second)
+    throw CLI::ValidationError("--shape",
+                               absl::StrCat("'", text.substr(0, equals), "' is given twice"));
+}
+
+void Declare(CLI::App& app, Arguments& arguments) {
+  app.description("Compiles an ONNX model into a .vmexe file that runs at any shape.");
+  app.footer(kExamples);
+  app.add_option("MODEL", arguments.model, "The model to compile")->required()->type_name("");
+  app.add_option("-o,--output", arguments.output,
+                 "Where to write; by default MODEL with the extension .vmexe")
+      ->type_name("FILE");
+  app.add_option("--shape",
+                 "Replace an input's shape; '?' or a name is a size known only at run time")
+      ->type_name("NAME=SIZES")
+      ->take_all()
+      ->each([&](const std::string& text) { AddShape(text, arguments.import); });
+  app.add_option("--inputs", arguments.import.inputs, "Start at these tensors, in this order")
+      ->type_name("A,B")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("--outputs", arguments.import.outputs, "Stop at these tensors, in this order")
+      ->type_name("C,D")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_option("-O", arguments.level, "-O0 skips every optional pass")
+      ->check(CLI::Range(0, 1).description(""))
+      ->type_name("0|1");
+  app.add_option("--emit", arguments.emit,
+                 "Print the IR with its types; write a file only if -o is given")
+      ->check(CLI::IsMember({"ir"}).description(""))
+      ->type_name("ir");
+}
+
+absl::Status Compile(const Arguments& arguments) {
+  VMEXE_ASSIGN_OR_RETURN(const FileContents contents, ReadFile(arguments.model));
+  VMEXE_ASSIGN_OR_RETURN(
+      const ir::Module module,
+      CompileToIr({contents, arguments.model}, {arguments.import, arguments.level > 0}));
+  if (!arguments.emit.empty()) {
+    std::cout << ir::ToString(module);
+    if (arguments.output.empty()) return absl::OkStatus();
+  }
+  const Program program = GenerateCode(module);
+  VMEXE_RETURN_IF_ERROR(Verify(program));
+  const std::string output =
+      !arguments.output.empty()
+          ? arguments.output
+          : std::filesystem::path(arguments.model).replace_extension(".vmexe").string();
+  if (std::error_code error; std::filesystem::equivalent(output, arguments.model, error)) {
+    return IoError("'", output, "' is the model itself; name another file with -o");
+  }
+  return WriteFile(output, SerializedProgram(program).pieces());
+}
+
+}  // namespace
+}  // namespace vmexe
+
+int main(int argc, char** argv) {
+  vmexe::Arguments arguments;
+  return vmexe::RunCommand(
+      "vmc", argc, argv, [&](CLI::App& app) { vmexe::Declare(app, arguments); },
+      [&] { return vmexe::Compile(arguments); });
+}

@@ -19,5 +19,8 @@ add_subdirectory(api)
 add_subdirectory(tools)
 
 if(VMEXE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -72,7 +72,9 @@ def time_both(
         subprocess.run([binaries / "vmc", model, "-o", executable], check=True)
         for _ in range(rounds):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-                their_time, expected = child.submit(run_onnxruntime, model, inputs, threads).result()
+                their_time, expected = child.submit(
+                    run_onnxruntime, model, inputs, threads
+                ).result()
             our_time, actual = run_vmexe(binaries / "vmrun", executable, inputs, threads)
             for got, want in zip(actual, expected, strict=True):
                 scale = max(float(np.abs(want.astype(np.float64)).max(initial=0)), 1e-3)

@@ -22,8 +22,7 @@ constexpr int64_t kL2Floats = 128 * 1024;
 GemmTiling::GemmTiling(const Sizes& sizes, int threads) : sizes_(sizes) {
   const int64_t all_rows = sizes.matrices * sizes.rows;
   // Below a few rows, the time goes into reading the weights.
-  const double passes =
-      static_cast<double>(std::max<int64_t>(all_rows, 4)) * static_cast<double>(sizes.groups);
+  const auto passes = static_cast<double>(std::max<int64_t>(all_rows, 4) * sizes.groups);
   workers_ =
       threads == 1 ? 1 : WorkersFor(threads, passes * CyclesPerRow(sizes.depth, sizes.columns));
   // Each thread reads all of one operand, which had better be the smaller.
@@ -85,7 +84,7 @@ void GemmTiling::Finish(const GemmBlock& block, const ChainRunner& epilogue) con
   }
 }
 
-void MultiplyRows(const float* a, int64_t a_stride, BlockProduct product) {
+void MultiplyRows(const float* a, int64_t a_stride, BlockProduct&& product) {
   const float* rows[GemmTiling::kMaxBlockRows];
   product.a = rows;
   product.segment_length = product.b.depth;

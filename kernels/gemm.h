@@ -56,7 +56,7 @@ class GemmTiling {
 
 // Multiply for a row-major A, and any number of rows. `product.a` and the
 // segments are filled in here.
-void MultiplyRows(const float* a, int64_t a_stride, BlockProduct product);
+void MultiplyRows(const float* a, int64_t a_stride, BlockProduct&& product);
 
 }  // namespace vmexe
 

@@ -32,18 +32,6 @@ StridedView TransposedView(const TransposeAttrs& attrs, const Shape& shape) {
   return view;
 }
 
-// Returns the offset of the first element, in bytes.
-int64_t ViewSlice(const KernelContext& k, StridedView& view) {
-  const auto strides = StridesOf(k.input(0).shape);
-  int64_t offset = 0;
-  for (int axis = 0; axis < k.input(0).rank(); ++axis) {
-    const int64_t size = k.output().shape[axis];
-    offset += k.mapping.start[axis] * strides[axis];
-    if (size > 1) view.AddAxis(size, k.mapping.step[axis] * strides[axis]);
-  }
-  return offset * k.input(0).element_size();
-}
-
 // Calls move(part's bytes, whole's bytes, length) for each row of each part.
 template <typename Part, typename Mover>
 void ForEachPartRow(const TensorView& whole, absl::Span<Part* const> parts, int64_t signed_axis,
@@ -107,16 +95,31 @@ absl::Status TransposeKernel(const TransposeAttrs& attrs, const KernelContext& k
 }
 
 Reuse SliceReuse(const SliceAttrs& /*attrs*/, const KernelContext& k) {
-  if (k.output().count() == 0) return {};
-  StridedView view;
-  const int64_t offset = ViewSlice(k, view);
-  return view.contiguous() ? Reuse::View(offset) : Reuse();
+  const Shape& in = k.input(0).shape;
+  const Shape& out = k.output().shape;
+  int64_t offset = 0;
+  int64_t stride = 1;
+  int64_t taken = 1;
+  for (int axis = in.rank() - 1; axis >= 0; --axis) {
+    if (out[axis] == 0 || (out[axis] > 1 && (k.mapping.step[axis] != 1 || taken != stride)))
+      return {};
+    offset += k.mapping.start[axis] * stride;
+    stride *= in[axis];
+    taken *= out[axis];
+  }
+  return Reuse::View(offset * k.input(0).element_size());
 }
 
 absl::Status SliceKernel(const SliceAttrs& /*attrs*/, const KernelContext& k) {
+  const auto strides = StridesOf(k.input(0).shape);
   StridedView view;
-  const int64_t offset = ViewSlice(k, view);
-  return CopyThrough(view, offset, k);
+  int64_t offset = 0;
+  for (int axis = 0; axis < k.input(0).rank(); ++axis) {
+    const int64_t size = k.output().shape[axis];
+    offset += k.mapping.start[axis] * strides[axis];
+    if (size > 1) view.AddAxis(size, k.mapping.step[axis] * strides[axis]);
+  }
+  return CopyThrough(view, offset * k.input(0).element_size(), k);
 }
 
 Reuse ConcatReuse(const AxisAttrs& attrs, const KernelContext& k) {

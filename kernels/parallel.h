@@ -19,7 +19,7 @@ int DefaultThreadCount();
 inline constexpr double kMinCyclesPerThread = 12000;
 
 // What it costs to pass bytes through a core, from and to its L2 cache.
-constexpr double CyclesToMove(int64_t bytes) { return static_cast<double>(bytes) / 24; }
+constexpr double CyclesToMove(int64_t bytes) { return static_cast<double>(bytes) * 0.04; }
 
 inline int WorkersFor(int threads, double cycles) {
   return static_cast<int>(std::clamp<double>(cycles / kMinCyclesPerThread, 1, threads));

@@ -8,36 +8,31 @@
 namespace vmexe {
 
 void Remap::AddUnchangedAxis(int64_t size) {
-  if (axes_.empty() || axes_.back().sources != nullptr) axes_.push_back({1, 1, nullptr});
-  axes_.back().input_size *= size;
-  axes_.back().size *= size;
+  if (size == 1) return;
+  if (rank_ > 0 && axes_[rank_ - 1].sources == nullptr) size *= axes_[--rank_].size;
+  axes_[rank_++] = {size, size, nullptr};
 }
 
 void Remap::AddAxis(int64_t input_size, int64_t size, int64_t* sources) {
   bool unchanged = input_size == size;
   for (int64_t i = 0; unchanged && i < size; ++i) unchanged = sources[i] == i;
   if (unchanged) return AddUnchangedAxis(size);
-  axes_.push_back({input_size, size, sources});
+  axes_[rank_++] = {input_size, size, sources};
 }
 
 absl::Status Remap::Run(const KernelContext& k, const std::byte* fill) {
   const std::byte* in = k.input(0).data;
   const int element_size = k.input(0).element_size();
   // A block is what the innermost table moves as a whole.
-  int64_t block = 1;
-  if (!axes_.empty() && axes_.back().sources == nullptr) {
-    block = axes_.back().size;
-    axes_.pop_back();
-  }
+  const int64_t block = rank_ > 0 && axes_[rank_ - 1].sources == nullptr ? axes_[--rank_].size : 1;
   const int64_t block_bytes = block * element_size;
-  if (axes_.empty()) {
+  if (rank_ == 0) {
     CopyBytes(in, block_bytes, k.output().data);
     return absl::OkStatus();
   }
 
   // Neighbouring blocks that are also neighbours in the input move together.
-  const Axis inner = axes_.back();
-  axes_.pop_back();
+  const Axis inner = axes_[--rank_];
   VMEXE_ASSIGN_OR_RETURN(int64_t * run_lengths, k.Scratch<int64_t>(inner.size));
   int64_t runs = 0;
   for (int64_t i = 0; i < inner.size; ++i) {
@@ -52,7 +47,7 @@ absl::Status Remap::Run(const KernelContext& k, const std::byte* fill) {
   }
 
   const int64_t row_bytes = inner.size * block_bytes;
-  const int outer_axes = static_cast<int>(axes_.size());
+  const int outer_axes = rank_;
   const auto copy_rows = [&](int64_t row, int64_t end, int /*worker*/) {
     int64_t position[kMaxRank];
     int64_t rest = row;

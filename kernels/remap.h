@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "absl/container/inlined_vector.h"
 #include "kernels/kernel_context.h"
 
 namespace vmexe {
@@ -34,7 +33,8 @@ class Remap {
     int64_t* sources;
   };
 
-  absl::InlinedVector<Axis, kMaxRank + 1> axes_;
+  int rank_ = 0;
+  Axis axes_[kMaxRank];
 };
 
 }  // namespace vmexe

@@ -11,17 +11,16 @@ WindowGeometry::WindowGeometry(const Window& window, const int64_t* kernel,
   batch = in[0];
   input_channels = in.back();
   output_channels = out.back();
-  const auto axis_at = [&](int axis) {
-    return WindowAxis{.input = in[axis + 1],
-                      .output = out[axis + 1],
-                      .kernel = kernel[axis],
-                      .stride = window.stride(axis),
-                      .dilation = window.dilation(axis),
-                      .start = k.mapping.start[axis + 1],
-                      .limit = k.mapping.limit[axis + 1]};
-  };
-  x = axis_at(in.rank() - 3);
-  if (in.rank() == 4) y = axis_at(0);
+  for (int axis = in.rank() - 3; axis >= 0; --axis) {
+    WindowAxis& along = axis == in.rank() - 3 ? x : y;
+    along.input = in[axis + 1];
+    along.output = out[axis + 1];
+    along.kernel = kernel[axis];
+    along.stride = window.stride(axis);
+    along.dilation = window.dilation(axis);
+    along.start = k.mapping.start[axis + 1];
+    along.limit = k.mapping.limit[axis + 1];
+  }
   // An image of one column has the memory of one row, and rows run faster.
   if (x.input == 1 && x.IsIdentity()) std::swap(x, y);
 }

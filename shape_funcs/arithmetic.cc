@@ -35,10 +35,10 @@ absl::Status MatMulShape(const EpilogueAttrs& /*attrs*/, ShapeContext& c) {
   if (a_rank == 0 || b_rank == 0) return ShapeMismatch("a matrix product cannot take a scalar");
   c.Unify(c.size(0, a_rank - 1), c.size(1, std::max(b_rank - 2, 0)), "inner sizes");
   Dims out;
-  c.BroadcastWith(out, 0, std::max(a_rank - 2, 0));
-  c.BroadcastWith(out, 1, std::max(b_rank - 2, 0));
-  if (a_rank > 1) out.push_back(c.size(0, a_rank - 2));
-  if (b_rank > 1) out.push_back(c.size(1, b_rank - 1));
+  if (a_rank > 2) c.BroadcastWith(out, 0, a_rank - 2);
+  if (b_rank > 2) c.BroadcastWith(out, 1, b_rank - 2);
+  if (a_rank > 1) out.emplace_back() = c.size(0, a_rank - 2);
+  if (b_rank > 1) out.emplace_back() = c.size(1, b_rank - 1);
   CheckBias(c, b_rank > 1 ? out.back() : 1);
   return SetOutputWithEpilogue(c, out, kOperandsWithBias);
 }

@@ -53,8 +53,8 @@ absl::Status TransposeShape(const TransposeAttrs& attrs, ShapeContext& c) {
   }
   ShapeContext::AxisList seen;
   for (int64_t axis : attrs.permutation) VMEXE_RETURN_IF_ERROR(AppendAxis(axis, rank, seen));
-  Dims out;
-  for (int axis = 0; axis < rank; ++axis) out.push_back(c.size(0, attrs.Source(axis, rank)));
+  Dims out(rank);
+  for (int axis = 0; axis < rank; ++axis) out[axis] = c.size(0, attrs.Source(axis, rank));
   return c.SetOutput(0, out);
 }
 
@@ -169,7 +169,7 @@ absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c) {
     const Dim padded = length + head + tail;
     const Dim limit = length + Min(tail, 0);
     const Dim kept = limit + Min(head, 0);
-    c.Require(AtMost(0, kept), "negative pads crop more than there is");
+    c.Require(AtMost(0, padded), "negative pads crop more than there is");
     if (attrs.mode != PadMode::kConstant)
       c.Require(Max(Less(0, kept), Equal(padded, 0)),
                 "an empty axis can only be padded with a constant");
@@ -181,10 +181,11 @@ absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c) {
 
 absl::Status GatherShape(const AxisAttrs& attrs, ShapeContext& c) {
   VMEXE_ASSIGN_OR_RETURN(const int axis, ResolveAxis(attrs.axis, c.rank(0)));
-  Dims out;
-  for (int i = 0; i < axis; ++i) out.push_back(c.size(0, i));
-  for (int i = 0; i < c.rank(1); ++i) out.push_back(c.size(1, i));
-  for (int i = axis + 1; i < c.rank(0); ++i) out.push_back(c.size(0, i));
+  Dims out(c.rank(0) - 1 + c.rank(1));
+  Dim* size = out.data();
+  for (int i = 0; i < axis; ++i) *size++ = c.size(0, i);
+  for (int i = 0; i < c.rank(1); ++i) *size++ = c.size(1, i);
+  for (int i = axis + 1; i < c.rank(0); ++i) *size++ = c.size(0, i);
   return c.SetOutput(0, out);
 }
 

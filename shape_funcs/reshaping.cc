@@ -18,9 +18,12 @@ Dim InferSize(const Dims& out, int inferred_axis, ShapeContext& c) {
     have = have * before;
     placed = placed * after;
   }
-  c.Require(Less(0, placed), "a size of -1 cannot be inferred beside a size of 0");
   // Real sizes may cancel where symbols do not, so only a safe divisor is used.
-  if (!Less(0, placed).Is(1)) return Dim::Unknown();
+  if (!Less(0, placed).Is(1)) {
+    c.Require(!placed.Is(0) || !AllKnown(c.shape(0)),
+              "a size of -1 cannot be inferred beside a size of 0");
+    return placed.overflowed() ? placed : Dim::Unknown();
+  }
   const Dim size = FloorDiv(have, placed);
   c.Require(Equal(size * placed, have), "the new sizes do not divide the number of elements");
   return size;

@@ -16,10 +16,10 @@ absl::Status Overflow() { return OutOfRange("a size overflows 64 bits"); }
 absl::Status ShapeContext::ReadList(int input, Dims& list) const {
   if (rank(input) > 1) return ShapeMismatch("operand ", input, " must be a list of integers");
   if (const TensorView* tensor = contents(input)) {
-    const int64_t length = tensor->count();
+    const int64_t length = tensor->rank() == 0 ? 1 : tensor->shape[0];
     if (length > kMaxListLength)
       return ShapeMismatch("operand ", input, " lists too many integers");
-    for (int64_t i = 0; i < length; ++i) list.push_back(tensor->IntegerAt(i));
+    for (int64_t i = 0; i < length; ++i) list.emplace_back(tensor->IntegerAt(i));
     return absl::OkStatus();
   }
   if (symbolic_inputs_[input]->elements == nullptr) return Undecided();

@@ -78,7 +78,7 @@ Dim GroupedChannels(ShapeContext& c, int spatial) {
 }
 
 absl::Status FinishConv(ShapeContext& c, Dims& out, Dim channels) {
-  out.push_back(channels);
+  out.back() = channels;
   CheckBias(c, channels);
   return SetOutputWithEpilogue(c, out, kOperandsWithBias);
 }
@@ -87,18 +87,18 @@ absl::Status FinishConv(ShapeContext& c, Dims& out, Dim channels) {
 
 absl::Status ConvShape(const ConvAttrs& attrs, ShapeContext& c) {
   VMEXE_ASSIGN_OR_RETURN(const int spatial, CheckWindow(attrs.window, c.rank(1) - 3, c));
-  Dims out = {c.size(0, 0)};
+  Dims out = c.shape(0);
   for (int axis = 0; axis < spatial; ++axis) {
-    out.push_back(SlideWindow(attrs.window, axis, c.size(1, axis + 1), WindowRounding::kFloor, c));
+    out[axis + 1] = SlideWindow(attrs.window, axis, c.size(1, axis + 1), WindowRounding::kFloor, c);
   }
   return FinishConv(c, out, GroupedChannels(c, spatial));
 }
 
 absl::Status DepthwiseConvShape(const ConvAttrs& attrs, ShapeContext& c) {
   VMEXE_ASSIGN_OR_RETURN(const int spatial, CheckWindow(attrs.window, c.rank(1) - 1, c));
-  Dims out = {c.size(0, 0)};
+  Dims out = c.shape(0);
   for (int axis = 0; axis < spatial; ++axis) {
-    out.push_back(SlideWindow(attrs.window, axis, c.size(1, axis), WindowRounding::kFloor, c));
+    out[axis + 1] = SlideWindow(attrs.window, axis, c.size(1, axis), WindowRounding::kFloor, c);
   }
   return FinishConv(
       c, out,
@@ -110,7 +110,7 @@ absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c
   VMEXE_ASSIGN_OR_RETURN(const int spatial, CheckWindow(window, c.rank(1) - 3, c));
   VMEXE_RETURN_IF_ERROR(CheckList(attrs.output_padding, spatial, 0, "output_padding"));
   VMEXE_RETURN_IF_ERROR(CheckList(attrs.output_sizes, spatial, 0, "output_sizes"));
-  Dims out = {c.size(0, 0)};
+  Dims out = c.shape(0);
   for (int axis = 0; axis < spatial; ++axis) {
     const Dim length = c.size(0, axis + 1);
     const Dim full = (length - 1) * window.stride(axis) +
@@ -126,7 +126,7 @@ absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c
     }
     c.Require(AtMost(0, count), "the padding is larger than the output");
     c.Map(axis + 1, 0 - head, window.stride(axis), count);
-    out.push_back(count);
+    out[axis + 1] = count;
   }
   return FinishConv(c, out, GroupedChannels(c, spatial));
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
+
+#include "absl/base/config.h"
 
 namespace vmexe {
 namespace {
@@ -54,6 +57,7 @@ absl::Status Invoker::Invoke(const Operator& op, const void* attrs,
 
   absl::Status status = op.kernel(attrs, k);
   scratch_.clear();
+  small_scratch_used_ = 0;
   return status;
 }
 
@@ -64,6 +68,12 @@ absl::Status Invoker::Allocate(Tensor& tensor, int64_t bytes) {
 }
 
 absl::StatusOr<std::byte*> Invoker::Borrow(int64_t bytes) {
+#ifndef ABSL_HAVE_ADDRESS_SANITIZER  // It should see the bounds of each temporary.
+  if (bytes <= std::ssize(small_scratch_) - small_scratch_used_) {
+    return small_scratch_ +
+           std::exchange(small_scratch_used_, small_scratch_used_ + RoundUp(bytes, kAlignment));
+  }
+#endif
   VMEXE_ASSIGN_OR_RETURN(BufferRef buffer, pool_.Allocate(bytes));
   return scratch_.emplace_back(std::move(buffer))->data();
 }

@@ -39,7 +39,7 @@ HWY_INLINE Vec LoadColumn(const float* row, int64_t column, int64_t width, int64
 // With kTaps and kStride fixed, each input is loaded once and serves every
 // output that it lies under. A kTaps of 0 stands for any window.
 template <int kTaps, int kStride, bool kAtEdge>
-void RunDepthwiseTile(const WindowAxis x, const DepthwiseTile t) {
+HWY_INLINE void RunDepthwiseTile(const WindowAxis& x, const DepthwiseTile& t) {
   ForEachVector(t.channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
     Vec sums[kPixels];
     const Vec bias = t.bias != nullptr ? access.Load(t.bias + channel) : hn::Zero(kFloats);
@@ -83,7 +83,7 @@ void RunDepthwiseTile(const WindowAxis x, const DepthwiseTile t) {
 }
 
 template <int kTaps, int kStride>
-void RunDepthwiseTiles(const WindowAxis& x, const PixelRun& run, DepthwiseTile tile) {
+HWY_NOINLINE void RunDepthwiseTiles(const WindowAxis x, const PixelRun run, DepthwiseTile tile) {
   const int64_t reach = (kPixels - 1) * x.stride + (x.kernel - 1) * x.dilation;
   for (int64_t first = run.first_x; first < run.end_x;
        first += kPixels, tile.out += kPixels * tile.channels) {

@@ -157,9 +157,9 @@ void GraphImporter::ImportNode(const Node& node) {
   Values results;
   if (const LocalFunction* function = FunctionFor(node)) {
     results = ImportFunction(*function, inputs, AttributesOf(node));
-  } else if (scope_->opset < kOldestOpset) {
-    builder_.Fail(Unsupported("opset ", scope_->opset, " is older than ", kOldestOpset,
-                              "; convert the model with onnx.version_converter"));
+  } else if (scope_->opset < kOldestOpset || scope_->opset > kNewestOpset) {
+    builder_.Fail(Unsupported("opset ", scope_->opset, " is not among ", kOldestOpset, " to ",
+                              kNewestOpset, "; convert the model with onnx.version_converter"));
   } else {
     NodeContext context(node, scope_->opset, std::move(inputs), AttributesOf(node), builder_,
                         *this);

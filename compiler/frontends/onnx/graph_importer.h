@@ -17,6 +17,7 @@ namespace vmexe {
 namespace onnx {
 
 inline constexpr int64_t kOldestOpset = 7;
+inline constexpr int64_t kNewestOpset = 29;
 
 class GraphImporter final : private Surroundings {
  public:

@@ -1,7 +1,10 @@
 // Elementwise operators, matrix products, reductions and selections.
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <vector>
 
 #include "compiler/frontends/onnx/node_context.h"
 #include "compiler/frontends/onnx/tensors.h"
@@ -96,10 +99,18 @@ Values MatMul(NodeContext& n) {
 
 Values Gemm(NodeContext& n) {
   ir::Builder& b = n.builder();
-  // The identity permutation checks the rank.
   const auto matrix = [&](int index, const char* flag) {
-    return Transpose(b, n.Input(index),
-                     n.Flag(flag) ? std::vector<int64_t>{1, 0} : std::vector<int64_t>{0, 1});
+    Value* x = n.Input(index);
+    // From opset 29 on, A may have any rank but 0.
+    const bool any_rank = index == 0 && n.opset() >= 29;
+    const bool transposed = n.Flag(flag);
+    if (any_rank && (!transposed || x->type.HasRank(1))) return x;
+    if (any_rank && !x->type.shape) n.Refuse("transA on an input of unknown rank");
+    // Even the identity checks the rank.
+    std::vector<int64_t> permutation(any_rank && x->type.shape ? std::max(x->type.rank(), 2) : 2);
+    std::iota(permutation.begin(), permutation.end(), 0);
+    if (transposed) std::reverse(permutation.end() - 2, permutation.end());
+    return Transpose(b, x, permutation);
   };
   const auto scaled = [&](Value* x, float factor) {
     return factor == 1 ? x : Apply(b, Fn::kMultiply, {x, n.Number(factor)});
@@ -121,7 +132,11 @@ Value* ReduceOver(NodeContext& n, Reduction kind, Value* x, int64_t axes_are_inp
 
 template <Reduction kKind>
 Values Reduce(NodeContext& n) {
-  return {ReduceOver(n, kKind, n.Input(0), kKind == Reduction::kSum ? 13 : 18)};
+  const DType dtype = n.Input(0)->type.dtype;
+  const bool is_logical =
+      dtype == DType::kBool && (kKind == Reduction::kMin || kKind == Reduction::kMax);
+  Value* x = Cast(n.builder(), n.Input(0), is_logical ? DType::kUint8 : dtype);
+  return {Cast(n.builder(), ReduceOver(n, kKind, x, kKind == Reduction::kSum ? 13 : 18), dtype)};
 }
 
 Values ReduceL1(NodeContext& n) {

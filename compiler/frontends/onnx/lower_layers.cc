@@ -111,19 +111,19 @@ Values AveragePool(NodeContext& n) {
   return Pool(n, n.Flag("count_include_pad") ? Pooling::kAverageWithPadding : Pooling::kAverage);
 }
 
-Value* SpatialAxes(ir::Builder& b, Value* x) {
-  return b.Invoke(ops::kRange, {List(b, {2}), RankOf(b, x), List(b, {1})});
+Value* AxesFrom(ir::Builder& b, Value* x, int64_t first) {
+  return b.Invoke(ops::kRange, {List(b, {first}), RankOf(b, x), List(b, {1})});
 }
 
 template <Reduction kKind>
 Values GlobalPool(NodeContext& n) {
-  return {n.builder().Invoke(ops::kReduce, {n.Input(0), SpatialAxes(n.builder(), n.Input(0))},
+  return {n.builder().Invoke(ops::kReduce, {n.Input(0), AxesFrom(n.builder(), n.Input(0), 2)},
                              {.kind = kKind, .keep_dims = true})};
 }
 
 // From [channels] to [channels, 1...], which broadcasts along axis 1 of `x`.
 Value* AlongChannels(ir::Builder& b, Value* vector, Value* x) {
-  Value* ones = b.Invoke(ops::kExpand, {List(b, {1}), ShapeOf(b, SpatialAxes(b, x))});
+  Value* ones = b.Invoke(ops::kExpand, {List(b, {1}), ShapeOf(b, AxesFrom(b, x, 2))});
   return Reshape(b, Cast(b, vector, x->type.dtype), JoinLists(b, {List(b, {-1}), ones}));
 }
 
@@ -145,25 +145,38 @@ Values BatchNormalization(NodeContext& n) {
   return {ScaleChannels(b, n.Input(0), scale, shift)};
 }
 
-Value* Normalize(NodeContext& n, int64_t axis, bool center) {
-  NormalizeAttrs attrs;
-  attrs.axis = axis;
-  attrs.epsilon = n.Real("epsilon", 1e-5f);
-  attrs.center = center;
-  return n.builder().Invoke(ops::kNormalize, {n.Input(0)}, attrs);
+NormalizeAttrs ReadNormalization(NodeContext& n, int64_t axis, bool center) {
+  return {{}, axis, n.Real("epsilon", 1e-5f), center};
 }
 
 Values InstanceNormalization(NodeContext& n) {
-  return {ScaleChannels(n.builder(), Normalize(n, 2, true), n.Input(1), n.Input(2))};
+  Value* normalized =
+      n.builder().Invoke(ops::kNormalize, {n.Input(0)}, ReadNormalization(n, 2, true));
+  return {ScaleChannels(n.builder(), normalized, n.Input(1), n.Input(2))};
 }
 
 template <bool kCenter>
 Values LayerNormalization(NodeContext& n) {
+  ir::Builder& b = n.builder();
   n.RequireDefault("stash_type", 1);
-  Value* normalized = Normalize(n, n.Integer("axis", -1), kCenter);
-  if (n.OptionalInput(2) == nullptr)
-    return {Apply(n.builder(), Fn::kMultiply, {normalized, n.Input(1)})};
-  return {Apply(n.builder(), Fn::kMultiplyAdd, {normalized, n.Input(1), n.Input(2)})};
+  Value* x = n.Input(0);
+  const NormalizeAttrs attrs = ReadNormalization(n, n.Integer("axis", -1), kCenter);
+  Value* normalized = b.Invoke(ops::kNormalize, {x}, attrs);
+  Value* y = n.OptionalInput(2) == nullptr
+                 ? Apply(b, Fn::kMultiply, {normalized, n.Input(1)})
+                 : Apply(b, Fn::kMultiplyAdd, {normalized, n.Input(1), n.Input(2)});
+  if (n.num_outputs() == 1) return {y};
+
+  Value* axes = SubList(b, AxesFrom(b, x, 0), attrs.axis);
+  const auto average = [&](Value* value) {
+    return b.Invoke(ops::kReduce, {value, axes}, {.kind = Reduction::kMean, .keep_dims = true});
+  };
+  Value* mean = average(x);
+  Value* deviation = Apply(b, Fn::kSubtract, {x, mean});
+  Value* variance =
+      Apply(b, Fn::kAdd,
+            {average(Apply(b, Fn::kMultiply, {deviation, deviation})), n.Number(attrs.epsilon)});
+  return {y, mean, Apply(b, Fn::kReciprocal, {Apply(b, Fn::kSqrt, {variance})})};
 }
 
 template <bool kLog>

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs all tests.
+#
+#     scripts/test.sh [release|sanitize]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+preset=${1:-release}
+build=build
+[[ $preset == release ]] || build=build-$preset
+
+scripts/setup.sh test
+cmake --preset "$preset"
+cmake --build --preset "$preset" --parallel "$(nproc)"
+ctest --test-dir "$build" --output-on-failure
+.venv/bin/pytest --quiet --bin="$build/bin"

@@ -1,0 +1,55 @@
+"""Drives vmc and vmrun as a user would."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx.parser
+
+ROOT = Path(__file__).parents[2]
+
+
+def parse(graph, opset=19, functions="", **initializers):
+    """A model from ONNX's text syntax, with arrays as its initializers."""
+    header = f'<ir_version: 10, opset_import: ["": {opset}, "local": 1]>'
+    model = onnx.parser.parse_model(f"{header} model {graph} {functions}")
+    for name, array in initializers.items():
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), name))
+    return model
+
+
+class Tools:
+    def __init__(self, binaries, folder):
+        self.binaries = binaries
+        self.folder = folder
+
+    def start(self, tool, *arguments, **options):
+        command = [self.binaries / tool, *map(str, arguments)]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, timeout=100, **options)
+
+    def ok(self, tool, *arguments, **options):
+        result = self.start(tool, *arguments, **options)
+        assert result.returncode == 0, result.stderr.decode()
+        return result.stdout.decode()
+
+    def error(self, kind, tool, *arguments, **options):
+        result = self.start(tool, *arguments, **options)
+        message = result.stderr.decode()
+        assert result.returncode == 1, message
+        assert message.startswith(f"{tool}: {kind}: ")
+        return message
+
+    def save(self, model):
+        onnx.save(model, self.folder / "model.onnx")
+        return "model.onnx"
+
+    def compile(self, model, *flags):
+        self.ok("vmc", self.save(model), *flags)
+        return "model.vmexe"
+
+    def run(self, *inputs):
+        np.savez(self.folder / "in.npz", *inputs)
+        self.ok("vmrun", "model.vmexe", "--output=out.npz", *["--input=in.npz"][: len(inputs)])
+        with np.load(self.folder / "out.npz") as outputs:
+            return list(outputs.values())

@@ -24,8 +24,9 @@ constexpr Absorbing kOverflow("overflow");
 }  // namespace
 
 const char* Name(DimOp op) {
-  constexpr const char* kNames[kNumDimOps] = {"add", "subtract", "multiply", "floor_divide", "min",
-                                              "max", "less",     "equal",    "broadcast"};
+  constexpr const char* kNames[kNumDimOps] = {"add",       "subtract", "multiply", "floor_divide",
+                                              "min",       "max",      "less",     "equal",
+                                              "broadcast", "wrap"};
   return kNames[static_cast<int>(op)];
 }
 

@@ -21,8 +21,9 @@ enum class DimOp : uint8_t {
   kLess,       // 1 or 0
   kEqual,      // 1 or 0
   kBroadcast,  // a == 1 ? b : a
+  kWrap,       // The low b bits of a, as a signed number.
 };
-inline constexpr int kNumDimOps = 9;
+inline constexpr int kNumDimOps = 10;
 
 const char* Name(DimOp op);
 
@@ -42,6 +43,9 @@ inline bool Compute(DimOp op, int64_t a, int64_t b, int64_t& result) {
     case DimOp::kLess: result = a < b; return true;
     case DimOp::kEqual: result = a == b; return true;
     case DimOp::kBroadcast: result = a == 1 ? b : a; return true;
+    case DimOp::kWrap:
+      result = a << (-static_cast<uint64_t>(b) & 63) >> (-static_cast<uint64_t>(b) & 63);
+      return true;
   }
   return false;
 }

@@ -4,7 +4,9 @@
 Each FOLDER holds one .onnx file and one or more subfolders of input_0.npy,
 input_1.npy and so on. A model's time is the geometric mean, over its input sets,
 of the median latency. The engines take turns, each in a process of its own, and
-the best of several rounds counts. Outputs are compared before anything is timed.
+the best of several rounds counts. Wrong outputs stop the run. ONNX Runtime is called
+from Python and vmrun is not, so the time of a Python call that does nothing is
+taken off ONNX Runtime's.
 """
 
 import argparse
@@ -15,11 +17,13 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import ValueInfoProto, helper
 
 SECONDS_PER_MEASUREMENT = 1.0  # As long as `vmrun --bench` takes.
 TOLERANCE = 1e-3  # As a share of an output's largest magnitude.
@@ -34,6 +38,27 @@ def input_sets(folder: Path) -> list[list[Path]]:
     ]
 
 
+def median_ms(call: Callable[[], object], seconds: float) -> float:
+    times = []
+    deadline = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < deadline:
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3
+
+
+def idle_model(feeds: dict[str, NDArray[np.generic]]) -> bytes:
+    """A model that takes these inputs and does nothing with them."""
+    inputs = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
+        for name, array in feeds.items()
+    ]
+    node = helper.make_node("Constant", [], ["nothing"], value_int=0)
+    graph = helper.make_graph([node], "idle", inputs, [ValueInfoProto(name="nothing")])
+    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 19)])
+    return bytes(model.SerializeToString())
+
+
 def run_onnxruntime(model: Path, inputs: list[Path], threads: int) -> tuple[float, Arrays]:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime  # After the line above, and only in the child process.
@@ -41,16 +66,13 @@ def run_onnxruntime(model: Path, inputs: list[Path], threads: int) -> tuple[floa
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model, options)
     ports = session.get_inputs()
     feeds = {port.name: np.load(path) for port, path in zip(ports, inputs, strict=True)}
-    outputs = session.run(None, feeds)
-    times = []
-    deadline = time.perf_counter() + SECONDS_PER_MEASUREMENT
-    while (start := time.perf_counter()) < deadline:
-        session.run(None, feeds)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e3, outputs
+    idle = onnxruntime.InferenceSession(idle_model(feeds), options)
+    overhead = median_ms(lambda: idle.run(None, feeds), SECONDS_PER_MEASUREMENT / 10)
+    total = median_ms(lambda: session.run(None, feeds), SECONDS_PER_MEASUREMENT)
+    return total - overhead, session.run(None, feeds)
 
 
 def run_vmexe(
@@ -105,7 +127,7 @@ def main() -> None:
             ]
             ours, theirs = (statistics.geometric_mean(side) for side in zip(*pairs, strict=True))
             ratios.append(theirs / ours)
-            print(f"| {folder.name} | {ours:.3f} | {theirs:.3f} | {ratios[-1]:.2f} |", flush=True)
+            print(f"| {folder.name} | {ours:.4g} | {theirs:.4g} | {ratios[-1]:.2f} |", flush=True)
         print(f"| **Geometric mean** | | | **{statistics.geometric_mean(ratios):.2f}** |")
 
 

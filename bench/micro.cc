@@ -39,7 +39,7 @@ HostTensor Noise(const Shape& shape) {
 void RunRepeated(benchmark::State& state, const Shape& shape, int repeats, const Step& step) {
   ir::Module module;
   module.functions.push_back(
-      {"main", {{"x", DType::kFloat32, std::vector<Port::Size>(shape.rank())}}, {{"y"}}});
+      {"main", {Port{"x", DType::kFloat32, std::vector<Port::Size>(shape.rank())}}, {{"y"}}});
   ir::Builder builder(module);
   builder.Define(0, [&](ir::Values values) {
     for (int i = 0; i < repeats; ++i) values[0] = step(builder, values[0]);

@@ -111,7 +111,10 @@ absl::StatusOr<std::vector<DType>> Operator::ResultTypes(
   std::vector<DType> types;
   for (int i = 0; i < results; ++i) {
     const char letter = EntryAt(outputs, i)->letter;
-    types.push_back(letter == 'F' ? DType::kFloat32 : letter == 'L' ? DType::kInt64 : *shared);
+    types.push_back(letter == 'F'   ? DType::kFloat32
+                    : letter == 'J' ? DType::kInt32
+                    : letter == 'L' ? DType::kInt64
+                                    : *shared);
   }
   return types;
 }

@@ -28,7 +28,7 @@ struct Operator {
   //     T  any type, the same for every T      F  float32
   //     N  a number, the same for every N      W  float32 weights, maybe packed
   //     X  any type                            I  any integer type
-  //     B  bool                                L  int64
+  //     B  bool                                J  int32, and L  int64
   //     C  the type that the operator's chain gives
   //
   // "?" marks an operand as optional, and "*" repeats the last entry any number

@@ -1,5 +1,6 @@
 #include "bytecode/operators.h"
 
+#include "kernels/boxes.h"
 #include "kernels/convolution.h"
 #include "kernels/elementwise.h"
 #include "kernels/matmul.h"
@@ -36,7 +37,9 @@ constexpr TypedOperator<ConvTransposeAttrs> kConvTranspose =
     Define<ConvTransposeAttrs, ConvTransposeShape, ConvTransposeKernel>("conv_transpose",
                                                                         "F W F? X* -> F");
 constexpr TypedOperator<PoolAttrs> kPool =
-    Define<PoolAttrs, PoolShape, PoolKernel>("pool", "F -> F");
+    Define<PoolAttrs, PoolShape, PoolKernel>("pool", "N -> N");
+constexpr TypedOperator<NoAttrs> kAdaptivePool =
+    Define<NoAttrs, AdaptivePoolShape, AdaptivePoolKernel>("adaptive_pool", "N I -> N");
 
 constexpr TypedOperator<RecurrentAttrs> kLstm =
     Define<RecurrentAttrs, LstmShape, LstmKernel>("lstm", "F W W F? I? F? F? -> F F F");
@@ -45,6 +48,9 @@ constexpr TypedOperator<GruAttrs> kGru =
 
 constexpr TypedOperator<NoAttrs> kShapeOf =
     Define<NoAttrs, ShapeOfShape, ShapeOfKernel>("shape_of", "X -> L");
+constexpr TypedOperator<EnsureShapeAttrs> kEnsureShape =
+    Define<EnsureShapeAttrs, EnsureShapeShape, NoKernel<EnsureShapeAttrs>,
+           AlwaysView<EnsureShapeAttrs>>("ensure_shape", "T -> T");
 constexpr TypedOperator<ReshapeAttrs> kReshape =
     Define<ReshapeAttrs, ReshapeShape, NoKernel<ReshapeAttrs>, AlwaysView<ReshapeAttrs>>(
         "reshape", "T I -> T");
@@ -85,15 +91,24 @@ constexpr TypedOperator<TopKAttrs> kTopK =
     Define<TopKAttrs, TopKShape, TopKKernel>("top_k", "N I -> N L");
 constexpr TypedOperator<NoAttrs> kNonZero =
     Define<NoAttrs, NonZeroShape, NonZeroKernel>("non_zero", "B -> L");
+
 constexpr TypedOperator<NmsAttrs> kNms =
     Define<NmsAttrs, NmsShape, NmsKernel>("non_max_suppression", "F F I? F? F? -> L");
+constexpr TypedOperator<BoxColumns> kValidRows =
+    Define<BoxColumns, ValidRowsShape, ValidRowsKernel>("valid_rows", "F F -> J F J");
+constexpr TypedOperator<SuppressRowsAttrs> kSuppressRows =
+    Define<SuppressRowsAttrs, SuppressRowsShape, SuppressRowsKernel>("suppress_rows",
+                                                                     "F I I F -> J");
+constexpr TypedOperator<PickRowsAttrs> kPickRows =
+    Define<PickRowsAttrs, PickRowsShape, PickRowsKernel>("pick_rows", "N I -> N J");
 
 constexpr const Operator* kAll[] = {
-    &kElementwise,   &kMatMul,        &kReduce,    &kSoftmax,   &kNormalize, &kConv,
-    &kDepthwiseConv, &kConvTranspose, &kPool,      &kLstm,      &kGru,       &kShapeOf,
-    &kReshape,       &kSqueeze,       &kUnsqueeze, &kTranspose, &kSlice,     &kConcat,
-    &kSplit,         &kAppend,        &kExpand,    &kTile,      &kPad,       &kGather,
-    &kScatterNd,     &kRange,         &kResize,    &kTopK,      &kNonZero,   &kNms};
+    &kElementwise,   &kMatMul,        &kReduce,    &kSoftmax,      &kNormalize, &kConv,
+    &kDepthwiseConv, &kConvTranspose, &kPool,      &kAdaptivePool, &kLstm,      &kGru,
+    &kShapeOf,       &kEnsureShape,   &kReshape,   &kSqueeze,      &kUnsqueeze, &kTranspose,
+    &kSlice,         &kConcat,        &kSplit,     &kAppend,       &kExpand,    &kTile,
+    &kPad,           &kGather,        &kScatterNd, &kRange,        &kResize,    &kTopK,
+    &kNonZero,       &kNms,           &kValidRows, &kSuppressRows, &kPickRows};
 
 }  // namespace ops
 

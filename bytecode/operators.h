@@ -7,6 +7,7 @@
 #include "absl/types/span.h"
 #include "bytecode/operator.h"
 #include "shape_funcs/arithmetic.h"
+#include "shape_funcs/boxes.h"
 #include "shape_funcs/movement.h"
 #include "shape_funcs/recurrent.h"
 #include "shape_funcs/reshaping.h"
@@ -27,11 +28,13 @@ extern const TypedOperator<ConvAttrs> kConv;
 extern const TypedOperator<ConvAttrs> kDepthwiseConv;
 extern const TypedOperator<ConvTransposeAttrs> kConvTranspose;
 extern const TypedOperator<PoolAttrs> kPool;
+extern const TypedOperator<NoAttrs> kAdaptivePool;
 
 extern const TypedOperator<RecurrentAttrs> kLstm;
 extern const TypedOperator<GruAttrs> kGru;
 
 extern const TypedOperator<NoAttrs> kShapeOf;
+extern const TypedOperator<EnsureShapeAttrs> kEnsureShape;
 extern const TypedOperator<ReshapeAttrs> kReshape;
 extern const TypedOperator<NoAttrs> kSqueeze;
 extern const TypedOperator<NoAttrs> kUnsqueeze;
@@ -52,7 +55,11 @@ extern const TypedOperator<ResizeAttrs> kResize;
 
 extern const TypedOperator<TopKAttrs> kTopK;
 extern const TypedOperator<NoAttrs> kNonZero;
+
 extern const TypedOperator<NmsAttrs> kNms;
+extern const TypedOperator<BoxColumns> kValidRows;
+extern const TypedOperator<SuppressRowsAttrs> kSuppressRows;
+extern const TypedOperator<PickRowsAttrs> kPickRows;
 
 }  // namespace ops
 

@@ -12,6 +12,14 @@ const char* Name(Opcode opcode) {
   return kNames[static_cast<int>(opcode)];
 }
 
+absl::Status CheckSizes(const std::vector<Port::Size>& sizes) {
+  std::vector<int64_t> smallest;
+  smallest.reserve(sizes.size());
+  for (const Port::Size& size : sizes)
+    smallest.push_back(size.value == Port::kDynamic ? 0 : size.value);
+  return Shape::FromSizes(smallest).status();
+}
+
 std::string TypeString(const Port& port) {
   if (!port.shape) return absl::StrCat(Name(port.dtype), "[...]");
   const auto format = [](std::string* out, const Port::Size& size) {

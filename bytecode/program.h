@@ -33,6 +33,8 @@ enum class Opcode : uint8_t {
   kCompute,     // i = DimOp `immediate` of (i, i), wrapping around
   kPackScalar,  // t = i, as a tensor of rank 0
   kPackVector,  // t = [i...]
+
+  // From here on, they transfer control.
   kJump,        // go to instruction `immediate`
   kJumpUnless,  // go there if i is 0
   kCall,        // outputs = function `immediate` of inputs
@@ -90,6 +92,9 @@ struct Port {
   DType dtype = DType::kFloat32;
   std::optional<std::vector<Size>> shape;  // Absent if even the rank is dynamic.
 };
+
+// Checks the rank and the fixed sizes against the limits of a Shape.
+absl::Status CheckSizes(const std::vector<Port::Size>& sizes);
 
 // Such as "float32[batch, 3]", or "float32[...]" for a dynamic rank.
 std::string TypeString(const Port& port);

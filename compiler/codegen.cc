@@ -207,13 +207,40 @@ class Generator {
     if (!is_tail) {
       Emit(Opcode::kReturn, Read(region.results, owned));
     } else if (last->kind == NodeKind::kCall) {
-      Emit(Opcode::kTailCall, Read(last->inputs, lifetimes.DyingAt(*last)), {}, last->immediate);
+      EmitTailCall(last->immediate, Read(last->inputs, lifetimes.DyingAt(*last)));
     } else {
       const int64_t to_else = EmitJumpUnless(Place(last->inputs[0]));
       EmitReturning(*last->regions[0], lifetimes.DyingAt(*last));
       LandHere(to_else);
       EmitReturning(*last->regions[1], lifetimes.DyingAt(*last));
     }
+  }
+
+  // A function that calls itself so is a loop, and needs no new frame.
+  void EmitTailCall(int64_t callee, const Operands& arguments) {
+    if (&program_.functions[callee] != &function_) {
+      Emit(Opcode::kTailCall, arguments, {}, callee);
+      return;
+    }
+    EmitMove(arguments, function_.parameters);
+    Emit(Opcode::kJump, {});
+  }
+
+  // Leaves out what is already in place.
+  void EmitMove(const Operands& sources, const Operands& destinations) {
+    Operands from;
+    Operands to;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      const auto is_destination = [&](const Operand& source) {
+        return source.bank == destinations[i].bank && source.index == destinations[i].index;
+      };
+      if (is_destination(sources[i]) &&
+          std::count_if(sources.begin(), sources.end(), is_destination) == 1)
+        continue;
+      from.push_back(sources[i]);
+      to.push_back(destinations[i]);
+    }
+    if (!from.empty()) Emit(Opcode::kMove, from, to);
   }
 
   void EmitNode(const Node& node, const Values& dying) {
@@ -308,7 +335,7 @@ class Generator {
       longer.last_use = true;
       next.push_back(longer);
     }
-    Emit(Opcode::kMove, next, state);
+    EmitMove(next, state);
     for (size_t row = 0; row < rows; ++row) registers_.Give(next[first_row + row]);
   }
 

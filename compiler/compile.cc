@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "compiler/frontends/onnx/importer.h"
+#include "compiler/frontends/relay/importer.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/simplifying_builder.h"
 
@@ -14,7 +15,8 @@ absl::StatusOr<ir::Module> CompileToIr(const SourceModel& source, const CompileO
     return options.optimize ? std::make_unique<ir::SimplifyingBuilder>(module)
                             : std::make_unique<ir::Builder>(module);
   };
-  VMEXE_RETURN_IF_ERROR(ImportOnnx(source, options.import, module, *new_builder()));
+  const auto frontend = IsRelay(source) ? ImportRelay : ImportOnnx;
+  VMEXE_RETURN_IF_ERROR(frontend(source, options.import, module, *new_builder()));
   if (options.optimize) VMEXE_RETURN_IF_ERROR(ir::Optimize(module));
   return module;
 }

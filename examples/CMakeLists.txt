@@ -1,3 +1,3 @@
-add_executable(find_peaks find_peaks.c)
-target_compile_options(find_peaks PRIVATE -pedantic-errors)
-target_link_libraries(find_peaks PRIVATE vmexe::vmexe)
+add_executable(find_spots find_spots.c)
+target_compile_options(find_spots PRIVATE -pedantic-errors)
+target_link_libraries(find_spots PRIVATE vmexe::vmexe)

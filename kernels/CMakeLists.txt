@@ -1,10 +1,11 @@
 vmexe_layer(vmexe_kernels
-  SOURCES chain_runner.cc conv_transpose.cc convolution.cc copy.cc elementwise.cc gemm.cc matmul.cc
+  SOURCES boxes.cc chain_runner.cc conv_transpose.cc convolution.cc copy.cc elementwise.cc gemm.cc
+          matmul.cc
           movement.cc packing.cc parallel.cc pooling.cc recurrent.cc reduction.cc remap.cc
-          sampling.cc scalar_steps.cc selection.cc window_geometry.cc
+          sampling.cc scalar_steps.cc selection.cc suppression.cc window_geometry.cc
           simd/float_steps.cc simd/gates.cc simd/microkernel.cc simd/overlap.cc simd/shuffle.cc
           simd/statistics.cc simd/window_rows.cc
-  USES vmexe_shape_funcs hwy::hwy OpenMP::OpenMP_CXX)
+  USES vmexe_shape_funcs hwy::hwy hwy::hwy_contrib OpenMP::OpenMP_CXX)
 
 # Leaves AVX-512, AVX2, SSE4, NEON and the portable baseline. The kernels keep
 # vectors in arrays, which SVE's sizeless ones cannot be.

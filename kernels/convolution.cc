@@ -126,8 +126,7 @@ absl::Status ConvKernel(const ConvAttrs& attrs, const KernelContext& k) {
           .out = k.output().floats() + block.first_row * g.output_channels + group * stack.columns,
           .out_stride = g.output_channels};
       if (pointwise) {
-        MultiplyRows(input + block.first_row * g.input_channels, g.input_channels,
-                     std::move(product));
+        MultiplyRows(input + block.first_row * g.input_channels, g.input_channels, product);
       } else {
         product.a = segments.Locate(input, block);
         product.segments = segments.count();

@@ -84,7 +84,8 @@ void GemmTiling::Finish(const GemmBlock& block, const ChainRunner& epilogue) con
   }
 }
 
-void MultiplyRows(const float* a, int64_t a_stride, BlockProduct&& product) {
+void MultiplyRows(const float* a, int64_t a_stride, const BlockProduct& whole) {
+  BlockProduct product = whole;
   const float* rows[GemmTiling::kMaxBlockRows];
   product.a = rows;
   product.segment_length = product.b.depth;

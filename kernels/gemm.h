@@ -54,9 +54,9 @@ class GemmTiling {
   int64_t block_rows_;
 };
 
-// Multiply for a row-major A, and any number of rows. `product.a` and the
+// Multiply for a row-major A, and any number of rows. `a` and the
 // segments are filled in here.
-void MultiplyRows(const float* a, int64_t a_stride, BlockProduct&& product);
+void MultiplyRows(const float* a, int64_t a_stride, const BlockProduct& whole);
 
 }  // namespace vmexe
 

@@ -1,10 +1,99 @@
 #include "kernels/pooling.h"
 
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <type_traits>
+
 #include "kernels/parallel.h"
+#include "kernels/scalar_math.h"
 #include "kernels/simd/window_rows.h"
 #include "kernels/window_geometry.h"
 
 namespace vmexe {
+namespace {
+
+// The real input positions under a window, along one axis.
+struct Extent {
+  int64_t first;
+  int64_t count;
+  int64_t step;
+};
+
+// One window of an image whose rows have `width` pixels.
+struct Patch {
+  Extent y;
+  Extent x;
+  int64_t width;
+  int64_t channels;
+};
+
+// Folds a patch, for any type, a block of channels at a time.
+template <typename Accumulator, typename T, typename Combine, typename Finish>
+void FoldPatch(const T* image, const Patch& patch, Accumulator initial, const Combine& combine,
+               const Finish& finish, T* out) {
+  constexpr int64_t kBlock = 64;
+  for (int64_t channel = 0; channel < patch.channels; channel += kBlock) {
+    const int64_t block = std::min(kBlock, patch.channels - channel);
+    Accumulator totals[kBlock];
+    std::fill_n(totals, block, initial);
+    for (int64_t i = 0; i < patch.y.count; ++i) {
+      for (int64_t j = 0; j < patch.x.count; ++j) {
+        const int64_t pixel =
+            (patch.y.first + i * patch.y.step) * patch.width + patch.x.first + j * patch.x.step;
+        std::transform(totals, totals + block, image + pixel * patch.channels + channel, totals,
+                       combine);
+      }
+    }
+    std::transform(totals, totals + block, out + channel, finish);
+  }
+}
+
+// Integers are summed exactly, and the quotient is truncated toward zero.
+template <typename T>
+void AveragePatch(const T* image, const Patch& patch, int64_t divisor, T* out) {
+  using Sum = std::conditional_t<std::is_floating_point_v<T>, double,
+                                 std::conditional_t<sizeof(T) == 8, __int128, int64_t>>;
+  FoldPatch(
+      image, patch, Sum{0}, [](Sum sum, T value) { return sum + value; },
+      [&](Sum sum) { return static_cast<T>(sum / static_cast<Sum>(divisor)); }, out);
+}
+
+template <typename T>
+void PoolRunOf(const WindowGeometry& g, const PixelRun& run, Pooling kind, const T* input, T* out) {
+  if constexpr (std::is_same_v<T, float>) {
+    PoolRun(g, run, kind, input, out);
+  } else {
+    const auto extent = [](const WindowAxis& axis, int64_t position) {
+      const TapRange taps = axis.RealTaps(position);
+      return Extent{axis.Origin(position) + taps.begin * axis.dilation, taps.count(),
+                    axis.dilation};
+    };
+    const T* image = input + run.image * g.y.input * g.x.input * g.input_channels;
+    for (int64_t x = run.first_x; x < run.end_x; ++x, out += g.input_channels) {
+      const Patch patch = {extent(g.y, run.y), extent(g.x, x), g.x.input, g.input_channels};
+      if (kind != Pooling::kMax) {
+        AveragePatch(image, patch, PoolDivisor(g, kind, run.y, x), out);
+        continue;
+      }
+      const bool empty = patch.y.count == 0 || patch.x.count == 0;
+      const T lowest = empty ? std::numeric_limits<T>::lowest()
+                             : Convert<T>(-std::numeric_limits<double>::infinity());
+      FoldPatch(
+          image, patch, lowest, [](T a, T b) { return ApplyFunction<Fn::kMax>(a, b); },
+          std::identity(), out);
+    }
+  }
+}
+
+Extent AdaptiveExtent(int64_t position, int64_t outputs, int64_t inputs) {
+  const auto first = static_cast<int64_t>(__int128{position} * inputs / outputs);
+  return {first,
+          static_cast<int64_t>((__int128{position + 1} * inputs + outputs - 1) / outputs) - first,
+          1};
+}
+
+}  // namespace
 
 absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k) {
   const WindowGeometry g(attrs.window, attrs.kernel.data(), k);
@@ -14,10 +103,33 @@ absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k) {
   ParallelFor(k.threads, g.batch * g.y.output * g.x.output, cycles_per_pixel,
               [&](int64_t begin, int64_t end, int /*worker*/) {
                 ForEachPixelRun(g, begin, end, g.x.output, [&](const PixelRun& run, int64_t pixel) {
-                  PoolRun(g, run, attrs.kind, k.input(0).floats(),
-                          k.output().floats() + pixel * channels);
+                  VisitDType(k.input(0).dtype, [&]<typename T>(T) {
+                    PoolRunOf(g, run, attrs.kind, k.input(0).as<const T>(),
+                              k.output().as<T>() + pixel * channels);
+                  });
                 });
               });
+  return absl::OkStatus();
+}
+
+absl::Status AdaptivePoolKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+  const Shape& in = k.input(0).shape;
+  const Shape& out = k.output().shape;
+  const int64_t pixels = out.Count(0, 3);
+  const double cycles_per_pixel =
+      static_cast<double>(in.count() + out.count()) / static_cast<double>(pixels);
+  ParallelFor(k.threads, pixels, cycles_per_pixel, [&](int64_t begin, int64_t end, int /*worker*/) {
+    VisitDType(k.input(0).dtype, [&]<typename T>(T) {
+      for (int64_t pixel = begin; pixel < end; ++pixel) {
+        const int64_t row = pixel / out[2];
+        const Patch patch = {AdaptiveExtent(row % out[1], out[1], in[1]),
+                             AdaptiveExtent(pixel % out[2], out[2], in[2]), in[2], in[3]};
+        AveragePatch(k.input(0).as<const T>() + row / out[1] * in.CountFrom(1), patch,
+                     std::max<int64_t>(patch.y.count * patch.x.count, 1),
+                     k.output().as<T>() + pixel * in[3]);
+      }
+    });
+  });
   return absl::OkStatus();
 }
 

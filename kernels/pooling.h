@@ -1,4 +1,4 @@
-// The kernel of the pool operator.
+// The kernels of the pooling operators.
 #ifndef VMEXE_KERNELS_POOLING_H_
 #define VMEXE_KERNELS_POOLING_H_
 
@@ -8,6 +8,7 @@
 namespace vmexe {
 
 absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k);
+absl::Status AdaptivePoolKernel(const NoAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe
 

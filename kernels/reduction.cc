@@ -108,7 +108,8 @@ absl::Status Reduce(Reduction kind, const KernelContext& k) {
   if (kind == Reduction::kMean) {
     using Wide = std::conditional_t<std::is_floating_point_v<T>, T,
                                     std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
-    const auto divisor = static_cast<Wide>(shape.count() / count);
+    const int64_t terms = shape.count() / count;
+    const auto divisor = static_cast<Wide>(terms);
     for (int64_t i = 0; i < count; ++i) out[i] = static_cast<T>(Divide<Wide>(out[i], divisor));
   }
   return absl::OkStatus();

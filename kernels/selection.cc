@@ -1,31 +1,13 @@
 #include "kernels/selection.h"
 
 #include <algorithm>
-#include <bit>
-#include <functional>
-#include <limits>
-#include <type_traits>
+#include <cstdlib>
 
 #include "kernels/parallel.h"
-#include "kernels/scalar_math.h"
-#include "kernels/simd/overlap.h"
+#include "kernels/sort_key.h"
 
 namespace vmexe {
 namespace {
-
-// An integer that sorts as the value does, with NaN above everything.
-template <typename T>
-uint64_t SortKey(T value) {
-  if constexpr (std::is_floating_point_v<T>) {
-    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-    constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
-    if (std::isnan(value)) return std::numeric_limits<Bits>::max();
-    const auto bits = std::bit_cast<Bits>(value + T{0});  // Adding turns -0 into 0.
-    return (bits & kSign) != 0 ? ~bits : bits | kSign;
-  } else {
-    return static_cast<uint64_t>(value) ^ (std::is_signed_v<T> ? uint64_t{1} << 63 : 0);
-  }
-}
 
 // Orders best first.
 struct Ranked {
@@ -58,53 +40,6 @@ void SelectBest(const TopKAttrs& attrs, const T* line, const AxisSplit& split, i
   std::nth_element(best, best + count - 1, best + held);
   std::sort(best, best + count);
 }
-
-Box BoxAt(const float* c, bool centered) {
-  Box box;
-  for (int axis = 0; axis < 2; ++axis) {
-    const float a = centered ? c[axis] - c[axis + 2] / 2 : c[axis];
-    const float b = centered ? c[axis] + c[axis + 2] / 2 : c[axis + 2];
-    box.low[axis] = std::min(a, b);
-    box.high[axis] = std::max(a, b);
-  }
-  box.area = (box.high[0] - box.low[0]) * (box.high[1] - box.low[1]);
-  return box;
-}
-
-struct Suppression {
-  // Writes the indices of the boxes kept for one class, and returns how many.
-  int64_t Run(const float* boxes, const float* scores, uint64_t* candidates, float* storage,
-              int64_t* kept_indices) const {
-    // A key is the score above the inverted index, so that earlier boxes win ties.
-    uint64_t* end = candidates;
-    for (int64_t i = 0; i < count; ++i) {
-      if (score_threshold == nullptr || scores[i] > *score_threshold)
-        *end++ = (std::isnan(scores[i]) ? 0 : SortKey(scores[i]) << 32) | ~static_cast<uint32_t>(i);
-    }
-    BoxList kept(storage, limit);
-    // Candidates are sorted in growing batches, since the limit may come early.
-    for (int64_t batch = 2 * limit; candidates < end; batch *= 4) {
-      uint64_t* sorted_end = candidates + std::min(batch, end - candidates);
-      std::nth_element(candidates, sorted_end, end, std::greater<>());
-      std::sort(candidates, sorted_end, std::greater<>());
-      for (; candidates < sorted_end; ++candidates) {
-        const int64_t index = ~static_cast<uint32_t>(*candidates);
-        const Box box = BoxAt(boxes + 4 * index, centered);
-        if (OverlapsAny(box, kept, iou_threshold)) continue;
-        kept_indices[kept.size()] = index;
-        kept.push_back(box);
-        if (kept.size() == limit) return limit;
-      }
-    }
-    return kept.size();
-  }
-
-  int64_t count;
-  int64_t limit;
-  float iou_threshold;
-  const float* score_threshold;
-  bool centered;
-};
 
 }  // namespace
 
@@ -152,46 +87,6 @@ absl::Status NonZeroKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
       out[i] /= size;
     }
   }
-  return absl::OkStatus();
-}
-
-absl::Status NmsKernel(const NmsAttrs& attrs, const KernelContext& k) {
-  const TensorView& scores = k.input(NmsAttrs::kScores);
-  const int64_t classes = scores.shape[1];
-  const int64_t problems = scores.shape[0] * classes;
-  const float* iou_threshold = k.optional_floats(NmsAttrs::kIouThreshold);
-  TensorView& out = k.output();
-  const Suppression nms = {.count = scores.shape[2],
-                           .limit = out.shape[0] / problems,
-                           .iou_threshold = iou_threshold != nullptr ? *iou_threshold : 0,
-                           .score_threshold = k.optional_floats(NmsAttrs::kScoreThreshold),
-                           .centered = attrs.centered};
-  if (!(nms.iou_threshold >= 0 && nms.iou_threshold <= 1))
-    return OutOfRange("the IoU threshold ", nms.iou_threshold, " is outside [0, 1]");
-
-  const int workers = static_cast<int>(std::min<int64_t>(k.threads, problems));
-  VMEXE_ASSIGN_OR_RETURN(uint64_t * candidates, k.Scratch<uint64_t>(nms.count, workers));
-  VMEXE_ASSIGN_OR_RETURN(float* storage, k.Scratch<float>(BoxList::kFields * nms.limit, workers));
-  VMEXE_ASSIGN_OR_RETURN(int64_t * kept, k.Scratch<int64_t>(nms.limit, problems));
-  VMEXE_ASSIGN_OR_RETURN(int64_t * kept_counts, k.Scratch<int64_t>(problems));
-  ParallelFor(workers, problems, 10 * static_cast<double>(nms.count),
-              [&](int64_t begin, int64_t end, int worker) {
-                for (int64_t problem = begin; problem < end; ++problem) {
-                  kept_counts[problem] = nms.Run(
-                      k.input(NmsAttrs::kBoxes).floats() + problem / classes * nms.count * 4,
-                      scores.floats() + problem * nms.count, candidates + worker * nms.count,
-                      storage + worker * nms.limit * BoxList::kFields, kept + problem * nms.limit);
-                }
-              });
-
-  int64_t* row = out.as<int64_t>();
-  for (int64_t problem = 0; problem < problems; ++problem) {
-    for (int64_t i = 0; i < kept_counts[problem]; ++i) {
-      for (int64_t value : {problem / classes, problem % classes, kept[problem * nms.limit + i]})
-        *row++ = value;
-    }
-  }
-  out.shape[0] = (row - out.as<int64_t>()) / 3;
   return absl::OkStatus();
 }
 

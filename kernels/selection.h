@@ -9,7 +9,6 @@ namespace vmexe {
 
 absl::Status TopKKernel(const TopKAttrs& attrs, const KernelContext& k);
 absl::Status NonZeroKernel(const NoAttrs& attrs, const KernelContext& k);
-absl::Status NmsKernel(const NmsAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe
 

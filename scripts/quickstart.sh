@@ -8,5 +8,5 @@ cmake -S . -B build
 cmake --build build --parallel "$(nproc)"
 
 set -x
-build/bin/vmc examples/peaks.onnx -o build/peaks.vmexe
-build/bin/vmrun build/peaks.vmexe --input examples/signal.npy --input threshold=0.5
+build/bin/vmc examples/spots.relay -o build/spots.vmexe
+build/bin/vmrun build/spots.vmexe --input examples/sky.npy --input threshold=100

@@ -1,6 +1,6 @@
 #include "shape_funcs/movement.h"
 
-#include <limits>
+#include <algorithm>
 
 namespace vmexe {
 namespace {
@@ -25,6 +25,11 @@ Dim SliceAxis(SliceMode mode, int axis, Dim begin, Dim end, Dim step, ShapeConte
   if (!step.known()) return Dim::Unknown();
   if (step.Is(0)) return 0;
   begin = begin + Less(begin, 0) * length;
+  if (mode == SliceMode::kSize) {
+    begin = Clamp(begin, 0, length);
+    c.Map(axis, begin, 1, length);
+    return Select(Less(end, 0), length - begin, Min(end, length - begin));
+  }
   end = end + Less(end, 0) * length;
   Dim distance;
   if (step.value() > 0) {
@@ -64,20 +69,29 @@ absl::Status SliceShape(const SliceAttrs& attrs, ShapeContext& c) {
   Dims steps;
   VMEXE_RETURN_IF_ERROR(c.ReadList(SliceAttrs::kBegins, begins));
   VMEXE_RETURN_IF_ERROR(c.ReadList(SliceAttrs::kEnds, ends));
-  if (c.has(SliceAttrs::kSteps)) {
-    VMEXE_RETURN_IF_ERROR(c.ReadList(SliceAttrs::kSteps, steps));
-  } else {
-    steps.assign(begins.size(), 1);
-  }
-  if (ends.size() != begins.size() || steps.size() != begins.size()) {
+  const bool has_steps = c.has(SliceAttrs::kSteps) && attrs.mode != SliceMode::kSize;
+  if (has_steps) VMEXE_RETURN_IF_ERROR(c.ReadList(SliceAttrs::kSteps, steps));
+  if (attrs.mode == SliceMode::kEndClampingBegin &&
+      (ends.size() != begins.size() || (has_steps && steps.size() != begins.size()))) {
     return ShapeMismatch("a slice's begins, ends and steps differ in length");
   }
   ShapeContext::AxisList axes;
-  VMEXE_RETURN_IF_ERROR(ReadListedAxes(c, SliceAttrs::kAxes, begins.size(), axes));
+  VMEXE_RETURN_IF_ERROR(ReadListedAxes(c, SliceAttrs::kAxes,
+                                       std::max({begins.size(), ends.size(), steps.size()}), axes));
   MapIdentically(c);
   Dims out = c.shape(0);
-  for (size_t i = 0; i < axes.size(); ++i)
-    out[axes[i]] = SliceAxis(attrs.mode, axes[i], begins[i], ends[i], steps[i], c);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const Dim step = i < steps.size() ? steps[i] : 1;
+    const bool backward = step.known() && step.value() < 0;
+    out[axes[i]] = SliceAxis(attrs.mode, axes[i],
+                             i < begins.size() ? begins[i]
+                             : backward        ? -1
+                                               : 0,
+                             i < ends.size() ? ends[i]
+                             : backward      ? INT64_MIN
+                                             : INT64_MAX,
+                             step, c);
+  }
   return c.SetOutput(0, out);
 }
 

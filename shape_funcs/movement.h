@@ -22,18 +22,20 @@ struct TransposeAttrs {
 };
 absl::Status TransposeShape(const TransposeAttrs& attrs, ShapeContext& c);
 
-// slice(x, begins, ends, axes?, steps?)
+// slice(x, begins, ends, axes?, steps?). Except in ONNX's mode, a list may be
+// shorter than the others, and its missing entries take the whole axis.
 enum class SliceMode : uint8_t {
   kEnd,  // Python's x[begin:end:step].
   // The same, except that a backward slice that begins before the first element
   // begins at it, as in ONNX.
   kEndClampingBegin,
+  kSize,  // An end is a count, or negative for all the rest. Steps are ignored.
 };
 struct SliceAttrs {
   enum Operand { kData, kBegins, kEnds, kAxes, kSteps };
 
   SliceMode mode = SliceMode::kEnd;
-  void Visit(AttributeVisitor& v) { v.Choice("mode", mode, {"end", "end_clamping_begin"}); }
+  void Visit(AttributeVisitor& v) { v.Choice("mode", mode, {"end", "end_clamping_begin", "size"}); }
 };
 absl::Status SliceShape(const SliceAttrs& attrs, ShapeContext& c);
 

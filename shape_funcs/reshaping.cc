@@ -35,6 +35,18 @@ absl::Status ShapeOfShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   return c.SetOutput(0, {c.rank(0)});
 }
 
+absl::Status EnsureShapeShape(const EnsureShapeAttrs& attrs, ShapeContext& c) {
+  if (c.rank(0) != std::ssize(attrs.sizes))
+    return ShapeMismatch("expected rank ", attrs.sizes.size(), ", got rank ", c.rank(0));
+  Dims out = c.shape(0);
+  for (size_t axis = 0; axis < out.size(); ++axis) {
+    if (attrs.sizes[axis] >= 0)
+      out[axis] = c.Unify(attrs.sizes[axis], out[axis],
+                          "the size that the type promises and the actual one");
+  }
+  return c.SetOutput(0, out);
+}
+
 absl::Status ReshapeShape(const ReshapeAttrs& attrs, ShapeContext& c) {
   Dims out;
   VMEXE_RETURN_IF_ERROR(c.ReadList(1, out));

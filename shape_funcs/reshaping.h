@@ -10,6 +10,13 @@ namespace vmexe {
 // shape_of(x): the sizes of x, as int64.
 absl::Status ShapeOfShape(const NoAttrs& attrs, ShapeContext& c);
 
+// ensure_shape(x): x, checked to have these sizes. -1 stands for any.
+struct EnsureShapeAttrs {
+  std::vector<int64_t> sizes;
+  void Visit(AttributeVisitor& v) { v.Field("sizes", sizes); }
+};
+absl::Status EnsureShapeShape(const EnsureShapeAttrs& attrs, ShapeContext& c);
+
 // reshape(x, sizes): one size may be -1, to be inferred.
 struct ReshapeAttrs {
   bool zero_copies = false;  // A size of 0 stands for that of x at the same axis.

@@ -24,16 +24,6 @@ absl::Status TopKShape(const TopKAttrs& attrs, ShapeContext& c);
 // non_zero(mask): int64 [rank, number of true elements].
 absl::Status NonZeroShape(const NoAttrs& attrs, ShapeContext& c);
 
-// non_max_suppression(boxes [batch, n, 4], scores [batch, classes, n], limit?,
-// iou_threshold?, score_threshold?): int64 rows of (batch, class, box).
-struct NmsAttrs {
-  enum Operand { kBoxes, kScores, kLimit, kIouThreshold, kScoreThreshold };
-
-  bool centered = false;  // Boxes are a centre and extents, not two corners.
-  void Visit(AttributeVisitor& v) { v.Field("centered", centered); }
-};
-absl::Status NmsShape(const NmsAttrs& attrs, ShapeContext& c);
-
 }  // namespace vmexe
 
 #endif  // VMEXE_SHAPE_FUNCS_SELECTION_H_

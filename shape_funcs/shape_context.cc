@@ -22,8 +22,10 @@ absl::Status ShapeContext::ReadList(int input, Dims& list) const {
     for (int64_t i = 0; i < length; ++i) list.emplace_back(tensor->IntegerAt(i));
     return absl::OkStatus();
   }
-  if (symbolic_inputs_[input]->elements == nullptr) return Undecided();
-  list = *symbolic_inputs_[input]->elements;
+  const Dim length = count(input);
+  if (!length.known() || length.value() > kMaxListLength) return Undecided();
+  const Dims* elements = symbolic_inputs_[input]->elements;
+  list = elements != nullptr ? *elements : Dims(length.value(), Dim::Unknown());
   return absl::OkStatus();
 }
 

@@ -142,4 +142,12 @@ absl::Status PoolShape(const PoolAttrs& attrs, ShapeContext& c) {
   return c.SetOutput(0, out);
 }
 
+absl::Status AdaptivePoolShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
+  Dims sizes;
+  VMEXE_RETURN_IF_ERROR(c.ReadList(1, sizes));
+  if (c.rank(0) != 4 || sizes.size() != 2)
+    return ShapeMismatch("expected an input of rank 4 and two sizes");
+  return c.SetOutput(0, {c.size(0, 0), sizes[0], sizes[1], c.size(0, 3)});
+}
+
 }  // namespace vmexe

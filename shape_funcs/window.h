@@ -63,8 +63,9 @@ struct ConvTransposeAttrs : ConvAttrs {
 };
 absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c);
 
-// pool(x). Padding takes no part in a maximum. It counts toward an average's
-// divisor only under kAverageWithPadding, and overhang from rounding up never.
+// pool(x). An integer average is truncated toward zero. Padding takes no part in a maximum. It
+// counts toward an average's divisor only under kAverageWithPadding, and overhang from rounding up
+// never.
 enum class Pooling : uint8_t { kMax, kAverage, kAverageWithPadding };
 enum class WindowRounding : uint8_t {
   kFloor,
@@ -84,6 +85,10 @@ struct PoolAttrs {
   }
 };
 absl::Status PoolShape(const PoolAttrs& attrs, ShapeContext& c);
+
+// adaptive_pool(x, sizes): averages a two-dimensional image down to those sizes.
+// Of n inputs, output i of m covers [floor(i * n / m), ceil((i + 1) * n / m)).
+absl::Status AdaptivePoolShape(const NoAttrs& attrs, ShapeContext& c);
 
 }  // namespace vmexe
 

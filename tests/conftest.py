@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from driver import ROOT, Tools
+from relay import Relay
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -14,3 +15,8 @@ def pytest_addoption(parser):
 @pytest.fixture
 def tools(request, tmp_path):
     return Tools(request.config.getoption("--bin").resolve(), tmp_path)
+
+
+@pytest.fixture
+def relay(tools):
+    return Relay(tools)

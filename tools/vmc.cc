@@ -22,11 +22,13 @@ constexpr const char* kExamples = R"(Examples:
   vmc model.onnx                                  write model.vmexe beside it
   vmc model.onnx -o out.vmexe --shape 'x=?,3,?,?'  make a fixed input dynamic
   vmc model.onnx --outputs features               stop at an inner tensor
+  vmc model.relay --params weights.npz             bind weights by name
   vmc model.onnx --emit ir                        show the optimized graph)";
 
 struct Arguments {
   std::string model;
   std::string output;
+  std::string parameters;
   std::string emit;
   int level = 1;
   ImportOptions import;
@@ -60,7 +62,8 @@ void AddShape(const std::string& text, ImportOptions& options) {
 }
 
 void Declare(CLI::App& app, Arguments& arguments) {
-  app.description("Compiles an ONNX model into a .vmexe file that runs at any shape.");
+  app.description(
+      "Compiles an ONNX model or Relay text into a .vmexe file that runs at any shape.");
   app.footer(kExamples);
   app.add_option("MODEL", arguments.model, "The model to compile")->required()->type_name("");
   app.add_option("-o,--output", arguments.output,
@@ -79,6 +82,9 @@ void Declare(CLI::App& app, Arguments& arguments) {
       ->type_name("C,D")
       ->delimiter(',')
       ->allow_extra_args(false);
+  app.add_option("--params", arguments.parameters,
+                 "Weights for the parameters of a Relay program, by name")
+      ->type_name("FILE.npz");
   app.add_option("-O", arguments.level, "-O0 skips every optional pass")
       ->check(CLI::Range(0, 1).description(""))
       ->type_name("0|1");
@@ -88,11 +94,22 @@ void Declare(CLI::App& app, Arguments& arguments) {
       ->type_name("ir");
 }
 
+absl::StatusOr<std::vector<NamedTensor>> ReadParameters(const std::string& path) {
+  VMEXE_ASSIGN_OR_RETURN(const FileContents file, ReadFile(path));
+  if (!IsNpz(file.bytes)) return InvalidFile("'", path, "' is not a .npz file");
+  absl::StatusOr<std::vector<NamedTensor>> arrays = ParseNpz(file.bytes);
+  if (!arrays.ok()) return WithContext(arrays.status(), absl::StrCat("'", path, "'"));
+  return arrays;
+}
+
 absl::Status Compile(const Arguments& arguments) {
+  CompileOptions options = {arguments.import, arguments.level > 0};
+  if (!arguments.parameters.empty()) {
+    VMEXE_ASSIGN_OR_RETURN(options.import.parameters, ReadParameters(arguments.parameters));
+  }
   VMEXE_ASSIGN_OR_RETURN(const FileContents contents, ReadFile(arguments.model));
-  VMEXE_ASSIGN_OR_RETURN(
-      const ir::Module module,
-      CompileToIr({contents, arguments.model}, {arguments.import, arguments.level > 0}));
+  VMEXE_ASSIGN_OR_RETURN(const ir::Module module,
+                         CompileToIr({contents, arguments.model}, options));
   if (!arguments.emit.empty()) {
     std::cout << ir::ToString(module);
     if (arguments.output.empty()) return absl::OkStatus();

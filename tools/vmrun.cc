@@ -109,7 +109,7 @@ absl::Status Bench(Call& call, Milliseconds load, Milliseconds first_call) {
   }
   std::sort(times.begin(), times.end());
   const auto print = [](const std::string& label, double value, const char* unit) {
-    std::cout << absl::StrFormat("%-20s %12.4f %s\n", label, value, unit);
+    std::cout << absl::StrFormat("%-20s %12.5f %s\n", label, value, unit);
   };
   std::cout << absl::StrFormat("%-20s %12d\n%-20s %12d\n", "threads", call.context.threads(),
                                "runs", times.size());

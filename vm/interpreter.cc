@@ -63,15 +63,31 @@ absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observe
         next = call + 1;
         break;
       }
+      case Opcode::kCompute: {
+        const auto op = static_cast<DimOp>(instruction.immediate);
+        const Operand* operands = instruction.inputs.data();
+        const int64_t right = IntegerAt(operands[1]);
+        int64_t value = 0;
+        if (ABSL_PREDICT_FALSE(!Compute(op, IntegerAt(operands[0]), right, value) && right == 0)) {
+          return Explain(OutOfRange("a size is divided by zero"), instruction);
+        }
+        registers_.integers[instruction.outputs[0].index] = value;
+        break;
+      }
+      case Opcode::kMove:
+        Stage(instruction.inputs);
+        Unstage(instruction.outputs);
+        break;
       default:
         if (const absl::Status status = Execute(instruction); ABSL_PREDICT_FALSE(!status.ok()))
           return Explain(status, instruction);
-        if (ABSL_PREDICT_FALSE(observer != nullptr)) observer->After(instruction, registers_);
     }
+    if (ABSL_PREDICT_FALSE(observer != nullptr) && instruction.opcode < Opcode::kJump)
+      observer->After(instruction, registers_);
   }
 }
 
-// The instructions that do not transfer control.
+// The instructions that read or make a tensor.
 inline absl::Status Interpreter::Execute(const Instruction& instruction) {
   const int64_t immediate = instruction.immediate;
   const auto result = [&]() -> int64_t& {
@@ -79,10 +95,6 @@ inline absl::Status Interpreter::Execute(const Instruction& instruction) {
   };
   switch (instruction.opcode) {
     case Opcode::kInvoke: VMEXE_RETURN_IF_ERROR(Invoke(instruction)); break;
-    case Opcode::kMove:
-      Stage(instruction.inputs);
-      Unstage(instruction.outputs);
-      return absl::OkStatus();
     case Opcode::kSize: {
       const Tensor& tensor = TensorAt(instruction.inputs[0]);
       if (immediate >= tensor.rank()) return ShapeMismatch("axis ", immediate, " does not exist");
@@ -95,15 +107,6 @@ inline absl::Status Interpreter::Execute(const Instruction& instruction) {
         return ShapeMismatch("element ", immediate, " does not exist");
       result() = tensor.IntegerAt(immediate);
       break;
-    }
-    case Opcode::kCompute: {
-      const auto op = static_cast<DimOp>(immediate);
-      const int64_t right = IntegerAt(instruction.inputs[1]);
-      if (op == DimOp::kFloorDivide && right == 0) return OutOfRange("a size is divided by zero");
-      int64_t value = 0;
-      Compute(op, IntegerAt(instruction.inputs[0]), right, value);
-      result() = value;
-      return absl::OkStatus();
     }
     case Opcode::kPackScalar:
     case Opcode::kPackVector: return Pack(instruction);

@@ -11,6 +11,7 @@
 #include "bytecode/program.h"
 #include "compiler/ir/builder.h"
 #include "loader/file.h"
+#include "loader/npz.h"
 
 namespace vmexe {
 
@@ -20,6 +21,8 @@ struct ImportOptions {
   // The tensors to cut the graph at, in order. Empty for the model's own.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  // Weights that the model leaves as parameters.
+  std::vector<NamedTensor> parameters;
 };
 
 struct SourceModel {

@@ -129,8 +129,12 @@ void Builder::Define(int64_t function, Body body) {
   module_.functions[function].body = std::make_unique<Region>();
   Region& region = *module_.functions[function].body;
   if (function == 0) entry_ = &region;
-  for (const Port& port : module_.functions[function].parameters)
-    region.parameters.push_back(DefineValue(port, &region, nullptr));
+  for (const Parameter& parameter : module_.functions[function].parameters) {
+    region.parameters.push_back(
+        parameter.is_integer
+            ? DefineInteger(module_.symbols->NewElement(parameter.dtype), &region, nullptr)
+            : DefineValue(parameter, &region, nullptr));
+  }
   Fill(region, [&] { return body(region.parameters); });
 }
 

@@ -15,13 +15,13 @@ namespace {
 // Truncates toward zero.
 Dim Quotient(Dim a, Dim b) {
   if (!Less(0, b).Is(1)) return Dim::Unknown();
-  return FloorDiv(Max(a, 0), b) - FloorDiv(0 - Min(a, 0), b);
+  return FloorDiv(a + Less(a, 0) * (b - 1), b);
 }
 
 Dim ApplyStep(const Chain::Step& step, Dim a, Dim b, Dim c) {
   switch (step.fn) {
     case Fn::kNegate: return 0 - a;
-    case Fn::kAbs: return Max(a, 0 - a);
+    case Fn::kAbs: return Select(Less(a, 0), 0 - a, a);
     case Fn::kRelu: return Max(a, 0);
     case Fn::kAdd: return a + b;
     case Fn::kSubtract: return a - b;
@@ -45,19 +45,23 @@ Dim ApplyStep(const Chain::Step& step, Dim a, Dim b, Dim c) {
   }
 }
 
-// A tensor's arithmetic wraps around, and that of sizes does not. Sizes are
-// taken to fit the int32 or int64 that a model computes them in; data must be
-// proved to.
-Dim UnlessItMayWrap(Dim dim, DType dtype) {
+// A tensor's arithmetic wraps around, and that of sizes does not. Sizes are taken
+// to fit the int32 or int64 that a model computes them in. Data that cannot be
+// proved to is wrapped explicitly.
+Dim Narrowed(Dim dim, DType dtype) {
   if (!IsExact(dim) || IsFloat(dtype) || dtype == DType::kUint64) return Dim::Unknown();
   if (!dim.known() && !IsFromData(dim) && (dtype == DType::kInt32 || dtype == DType::kInt64))
     return dim;
   const IntegerRange range = RangeOf(dim);
   const IntegerRange allowed = RangeOf(dtype);
-  const IntegerRange widest = RangeOf(DType::kInt64);
-  const bool unbounded = !dim.known() && ExprOf(dim)->kind != Expr::Kind::kSymbol &&
-                         (range.min == widest.min || range.max == widest.max);
-  return unbounded || range.min < allowed.min || range.max > allowed.max ? Dim::Unknown() : dim;
+  const Expr* expr = ExprOf(dim);
+  const bool may_overflow =
+      expr != nullptr && (expr->kind == Expr::Kind::kSum ||
+                          (expr->kind == Expr::Kind::kOperation && expr->op == DimOp::kMultiply));
+  const bool unbounded = may_overflow && (range.min == INT64_MIN || range.max == INT64_MAX);
+  if (!unbounded && range.min >= allowed.min && range.max <= allowed.max) return dim;
+  return allowed.min < 0 ? Dim::Apply(DimOp::kWrap, dim, int64_t{8} * SizeOf(dtype))
+                         : Dim::Unknown();
 }
 
 std::optional<Dims> ElementsOfChain(const Chain& chain, const Values& operands, int64_t count) {
@@ -75,9 +79,9 @@ std::optional<Dims> ElementsOfChain(const Chain& chain, const Values& operands, 
       const Chain::Step& step = chain.steps()[s];
       const DType dtype = types[Chain::StepRef(s)] = step.ResultType(types[step.typed_argument()]);
       dims[Chain::StepRef(s)] =
-          UnlessItMayWrap(ApplyStep(step, dims[step.arguments[0]], dims[step.arguments[1]],
-                                    dims[step.arguments[2]]),
-                          dtype);
+          Narrowed(ApplyStep(step, dims[step.arguments[0]], dims[step.arguments[1]],
+                             dims[step.arguments[2]]),
+                   dtype);
     }
     elements.push_back(dims[Chain::StepRef(chain.steps().size() - 1)]);
   }
@@ -90,7 +94,7 @@ std::optional<Dims> ElementsOfReduction(Reduction kind, const Type& operand, int
   Dim total = kind == Reduction::kSum ? 0 : 1;
   for (Dim element : *operand.elements)
     total = kind == Reduction::kSum ? total + element : total * element;
-  return Dims{UnlessItMayWrap(total, operand.dtype)};
+  return Dims{Narrowed(total, operand.dtype)};
 }
 
 // Runs the kernel on places in a table of the operands' elements.

@@ -1,5 +1,6 @@
 #include "compiler/ir/emit.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "kernels/scalar_math.h"
@@ -24,6 +25,15 @@ Value* Apply(Builder& b, Fn fn, Values operands) {
 Value* Cast(Builder& b, Value* x, DType dtype) {
   if (x->type.dtype == dtype) return x;
   return b.Invoke(ops::kElementwise, {x}, {Chain({{.fn = Fn::kCast, .cast_to = dtype}})});
+}
+
+Value* EnsureShape(Builder& b, Value* x, const std::vector<int64_t>& sizes) {
+  const std::optional<Dims>& shape = x->type.shape;
+  if (shape && std::equal(sizes.begin(), sizes.end(), shape->begin(), shape->end(),
+                          [](int64_t size, Dim dim) { return size < 0 || dim.Is(size); }))
+    return x;
+  Value* checked = b.Invoke(ops::kEnsureShape, {x}, {sizes});
+  return checked->type.shape ? checked : b.Invoke(ops::kEnsureShape, {checked}, {sizes});
 }
 
 Value* Reshape(Builder& b, Value* x, Value* sizes) { return b.Invoke(ops::kReshape, {x, sizes}); }

@@ -19,6 +19,9 @@ Value* List(Builder& b, absl::Span<const int64_t> values);
 Value* Apply(Builder& b, Fn fn, Values operands);
 Value* Cast(Builder& b, Value* x, DType dtype);
 
+// Adds a check, unless `x` is known to have these sizes; -1 stands for any. The
+// result has a rank, even in a branch that is certain to fail.
+Value* EnsureShape(Builder& b, Value* x, const std::vector<int64_t>& sizes);
 Value* Reshape(Builder& b, Value* x, Value* sizes);
 // A matrix whose rows are the axes before `axis`.
 Value* FlattenAt(Builder& b, Value* x, int64_t axis);

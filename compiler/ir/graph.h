@@ -100,11 +100,18 @@ const Attrs* ProducedBy(const Value* value, const TypedOperator<Attrs>& op) {
   return value->producer != nullptr ? value->producer->As(op) : nullptr;
 }
 
+struct Parameter : Port {
+  Parameter(Port port, bool is_integer = false)
+      : Port(std::move(port)), is_integer(is_integer) {}  // NOLINT(google-explicit-constructor)
+
+  bool is_integer;  // A scalar of the port's dtype, passed in an integer register.
+};
+
 // The entry function's parameters are checked against their ports at run time.
 // Whoever builds another function or a call to it must make its ports hold.
 struct Function {
   std::string name;
-  std::vector<Port> parameters;
+  std::vector<Parameter> parameters;
   std::vector<Port> results;  // Of the entry function, only the names count.
   std::unique_ptr<Region> body;
 };

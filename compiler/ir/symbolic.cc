@@ -33,6 +33,7 @@ IntegerRange RangeOfOperation(DimOp op, IntegerRange a, IntegerRange b) {
     case DimOp::kMin: return {std::min(a.min, b.min), std::min(a.max, b.max)};
     case DimOp::kMax: return {std::max(a.min, b.min), std::max(a.max, b.max)};
     case DimOp::kBroadcast: return {std::min(a.min, b.min), std::max(a.max, b.max)};
+    case DimOp::kWrap: return {~(kHighest >> (64 - b.max)), kHighest >> (64 - b.max)};
     default: return {0, 1};
   }
 }
@@ -108,6 +109,7 @@ Dim SymbolTable::Apply(DimOp op, Dim a, Dim b) {
         return a.known() && !a.Is(1) ? a : a.Is(1) ? b : b.Is(1) ? a : Operation(op, a, b);
       if (a.SameAs(b) || Contains(a, op, b)) return a;
       return Contains(b, op, a) ? b : Operation(op, a, b);
+    case DimOp::kWrap: return Operation(op, a, b);
     default: return Compare(op, a, b);
   }
 }
@@ -229,7 +231,7 @@ Dim SymbolTable::Compare(DimOp op, Dim a, Dim b) {
 
 Dim SymbolTable::Operation(DimOp op, Dim a, Dim b) {
   // Broadcasting commutes wherever it succeeds.
-  const bool commutes = op != DimOp::kFloorDivide && op != DimOp::kLess;
+  const bool commutes = op != DimOp::kFloorDivide && op != DimOp::kLess && op != DimOp::kWrap;
   if (commutes && !b.known() && (a.known() || ExprOf(b)->id < ExprOf(a)->id)) std::swap(a, b);
   Expr operation;
   operation.kind = Expr::Kind::kOperation;

@@ -97,6 +97,7 @@ class LayoutPropagation final : public Rewriter {
     if (node.op == &ops::kSlice) return PropagateSlice(node, x);
     if (node.op == &ops::kPad) return PropagatePad(node, x);
     if (node.op == &ops::kResize) return PropagateResize(node, x);
+    if (node.op == &ops::kEnsureShape) return PropagateCheck(node, x);
     if (node.op == &ops::kGather) return PropagateGather(node, x);
     return PropagateAxis(node, ops::kSplit, x) || PropagateAxis(node, ops::kSoftmax, x);
   }
@@ -172,12 +173,17 @@ class LayoutPropagation final : public Rewriter {
   }
 
   bool PropagateSlice(const Node& node, const Deferred& x) {
-    const std::optional<Shape> bounds = node.inputs[SliceAttrs::kBegins]->type.StaticShape();
-    if (!bounds) return false;
+    const bool has_steps = node.As(ops::kSlice)->mode != SliceMode::kSize;
+    int entries = 0;
+    for (int list : {SliceAttrs::kBegins, SliceAttrs::kEnds, SliceAttrs::kSteps}) {
+      if (node.input(list) == nullptr || (list == SliceAttrs::kSteps && !has_steps)) continue;
+      const std::optional<Shape> shape = node.input(list)->type.StaticShape();
+      if (!shape) return false;
+      entries = std::max(entries, static_cast<int>(shape->count()));
+    }
     Values operands = OperandsOn(node, x, SliceAttrs::kAxes);
     Value*& axes = operands[SliceAttrs::kAxes];
-    axes = StoredAxes(
-        x, axes != nullptr ? axes : List(builder(), Identity(static_cast<int>(bounds->count()))));
+    axes = StoredAxes(x, axes != nullptr ? axes : List(builder(), Identity(entries)));
     return Defer(node, builder().InvokeErased(*node.op, node.attrs, operands, 1), x.order);
   }
 
@@ -201,6 +207,13 @@ class LayoutPropagation final : public Rewriter {
     if (attrs.axes.empty()) attrs.axes = Identity(rank);
     for (int64_t& axis : attrs.axes) axis = x.order[WrapAxis(axis, rank)];
     return Defer(node, {builder().Invoke(ops::kResize, OperandsOn(node, x, 0), attrs)}, x.order);
+  }
+
+  bool PropagateCheck(const Node& node, const Deferred& x) {
+    const std::vector<int64_t>& sizes = node.As(ops::kEnsureShape)->sizes;
+    EnsureShapeAttrs attrs = {sizes};
+    for (size_t axis = 0; axis < sizes.size(); ++axis) attrs.sizes[x.order[axis]] = sizes[axis];
+    return Defer(node, {builder().Invoke(ops::kEnsureShape, {x.stored}, attrs)}, x.order);
   }
 
   bool PropagateGather(const Node& node, const Deferred& x) {

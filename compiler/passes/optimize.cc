@@ -8,6 +8,7 @@ absl::Status Optimize(Module& module) {
   for (const auto pass : {PropagateLayouts, FoldChannelAffines, FuseElementwise}) {
     VMEXE_ASSIGN_OR_RETURN(module, pass(module));
   }
+  SinkIntegers(module);
   PackWeights(module);
   return absl::OkStatus();
 }

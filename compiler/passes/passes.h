@@ -23,6 +23,10 @@ absl::StatusOr<Module> FoldChannelAffines(const Module& module);
 // Joins elementwise nodes into chains, and chains to their producers as epilogues.
 absl::StatusOr<Module> FuseElementwise(const Module& module);
 
+// Moves integer arithmetic, and the tensors packed from it, into the only branch
+// that reads them. The module must have no dead code.
+void SinkIntegers(Module& module);
+
 // Stores constant weights as panels. No pass can read them afterwards.
 void PackWeights(Module& module);
 

@@ -26,7 +26,10 @@ Value* DropIdentity(Builder& /*b*/, const Node& node) {
     return node.input(SliceAttrs::kSteps) == nullptr || AllEqual(node.inputs[SliceAttrs::kSteps], 1)
                ? x
                : nullptr;
-  return IsReshape(node) || node.op == &ops::kExpand || node.op == &ops::kTile ? x : nullptr;
+  return IsReshape(node) || node.op == &ops::kEnsureShape || node.op == &ops::kExpand ||
+                 node.op == &ops::kTile
+             ? x
+             : nullptr;
 }
 
 Value* MergeTransposes(Builder& b, const Node& node) {

@@ -10,29 +10,67 @@ HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
 namespace {
 
-template <typename Access>
-HWY_INLINE bool Overlaps(const Box& box, const BoxList& list, int64_t first, float threshold,
-                         Access access) {
+bool AnyOverlap(const Box& box, const BoxList& list, float threshold) {
+  // I / (A + B - I) > t needs I > (A + B) t / (1 + t). That only screens, with room
+  // for its rounding; division decides.
+  const Vec share = Splat(0.99f * threshold / (1 + threshold));
+  const Vec area = Splat(box.area);
   const Vec zero = hn::Zero(kFloats);
-  const auto extent = [&](int axis) VMEXE_SIMD_LAMBDA {
-    const Vec low = hn::Max(Splat(box.low[axis]), access.Load(list.field(axis) + first));
-    const Vec high = hn::Min(Splat(box.high[axis]), access.Load(list.field(2 + axis) + first));
-    return hn::Max(high - low, zero);
-  };
-  const Vec intersection = extent(0) * extent(1);
-  // Most boxes do not touch, and need no division.
-  if (hn::AllFalse(kFloats, hn::Gt(intersection, zero))) return false;
-  const Vec both = Splat(box.area) + access.Load(list.field(4) + first) - intersection;
-  return !hn::AllFalse(kFloats,
-                       hn::And(hn::Gt(both, zero), hn::Gt(intersection / both, Splat(threshold))));
+  for (const BoxBlock& block : list) {
+    for (int64_t i = 0; i < BoxBlock::kSize; i += kLanes) {
+      const auto extent = [&](int axis) VMEXE_SIMD_LAMBDA {
+        return hn::Min(Splat(box.high[axis]), Whole::Load(block.high[axis] + i)) -
+               hn::Max(Splat(box.low[axis]), Whole::Load(block.low[axis] + i));
+      };
+      const Vec intersection = hn::Max(extent(0), zero) * extent(1);
+      const Vec areas = area + Whole::Load(block.area + i);
+      if (HWY_LIKELY(hn::AllFalse(kFloats, hn::Gt(intersection, areas * share)))) continue;
+      const Vec both = areas - intersection;
+      const auto comparable =
+          hn::And(hn::Gt(both, zero), hn::Eq(Whole::Load(block.group + i), Splat(box.group)));
+      if (!hn::AllFalse(kFloats,
+                        hn::And(comparable, hn::Gt(intersection / both, Splat(threshold)))))
+        return true;
+    }
+  }
+  return false;
 }
 
-bool AnyOverlap(const Box& box, const BoxList& list, float threshold) {
-  int64_t i = 0;
-  for (; i + kLanes <= list.size(); i += kLanes) {
-    if (Overlaps(box, list, i, threshold, Whole())) return true;
+void Greater(const float* scores, int64_t count, int32_t* greater) {
+  constexpr int kVectors = 4;
+  static_assert(kRankGrain % (kVectors * kLanes) == 0);
+  for (int64_t first = 0; first < count; first += kVectors * kLanes) {
+    Vec own[kVectors];
+    hn::Vec<decltype(kInts)> counts[kVectors];
+    for (int v = 0; v < kVectors; ++v) {
+      own[v] = Whole::Load(scores + first + v * kLanes);
+      counts[v] = hn::Zero(kInts);
+    }
+    for (int64_t other = 0; other < count; ++other) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        counts[v] = hn::IfThenElse(hn::RebindMask(kInts, hn::Gt(Splat(scores[other]), own[v])),
+                                   counts[v] + hn::Set(kInts, 1), counts[v]);
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) hn::StoreU(counts[v], kInts, greater + first + v * kLanes);
   }
-  return i < list.size() && Overlaps(box, list, i, threshold, Partial(list.size() - i));
+}
+
+int64_t Within(const float* scores, int64_t count, float low, float high, int32_t* indices) {
+  static_assert(kLanes <= kIndexSlack);
+  int64_t found = 0;
+  auto positions = hn::Iota(kInts, 0);
+  ForEachVector(count, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    const Vec score = access.Or(access.Load(scores + i), Splat(low));
+    const auto inside =
+        hn::RebindMask(kInts, hn::And(hn::Gt(score, Splat(low)), hn::Le(score, Splat(high))));
+    // Compressing in a register is much faster than into memory on some cores.
+    hn::StoreU(hn::Compress(positions, inside), kInts, indices + found);
+    found += static_cast<int64_t>(hn::CountTrue(kInts, inside));
+    positions += hn::Set(kInts, kLanes);
+  });
+  return found;
 }
 
 }  // namespace
@@ -45,6 +83,16 @@ namespace vmexe {
 HWY_EXPORT(AnyOverlap);
 bool OverlapsAny(const Box& box, const BoxList& list, float threshold) {
   return HWY_DYNAMIC_DISPATCH(AnyOverlap)(box, list, threshold);
+}
+
+HWY_EXPORT(Greater);
+void CountGreater(const float* scores, int64_t count, int32_t* greater) {
+  HWY_DYNAMIC_DISPATCH(Greater)(scores, count, greater);
+}
+
+HWY_EXPORT(Within);
+int64_t IndicesWithin(const float* scores, int64_t count, float low, float high, int32_t* indices) {
+  return HWY_DYNAMIC_DISPATCH(Within)(scores, count, low, high, indices);
 }
 
 }  // namespace vmexe

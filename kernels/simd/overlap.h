@@ -1,9 +1,9 @@
-// The inner loop of non-maximum suppression.
+// The inner loops of non-maximum suppression.
 #ifndef VMEXE_KERNELS_SIMD_OVERLAP_H_
 #define VMEXE_KERNELS_SIMD_OVERLAP_H_
 
+#include <cstddef>
 #include <cstdint>
-#include <initializer_list>
 
 namespace vmexe {
 
@@ -11,36 +11,57 @@ struct Box {
   float low[2];
   float high[2];
   float area;
+  float group;  // Only boxes of one group suppress each other.
 };
 
-// Boxes stored field by field, so that a vector holds one field of many.
+// Boxes stored field by field, so that a vector holds one field of many. The
+// places left over hold empty boxes, which overlap nothing.
+struct BoxBlock {
+  static constexpr int64_t kSize = 16;
+
+  float low[2][kSize];
+  float high[2][kSize];
+  float area[kSize];
+  float group[kSize];
+};
+
 class BoxList {
  public:
-  static constexpr int kFields = 5;
+  explicit BoxList(BoxBlock* storage) : blocks_(storage) {}
 
-  // `storage` has room for kFields * capacity floats.
-  BoxList(float* storage, int64_t capacity) : storage_(storage), capacity_(capacity) {}
-
-  int64_t size() const { return size_; }
-  const float* field(int index) const { return storage_ + index * capacity_; }
+  const BoxBlock* begin() const { return blocks_; }
+  const BoxBlock* end() const { return blocks_ + (size_ + BoxBlock::kSize - 1) / BoxBlock::kSize; }
 
   void push_back(const Box& box) {
-    float* slot = storage_ + size_++;
-    for (float value : {box.low[0], box.low[1], box.high[0], box.high[1], box.area}) {
-      *slot = value;
-      slot += capacity_;
+    BoxBlock& block = blocks_[size_ / BoxBlock::kSize];
+    const size_t place = size_++ % BoxBlock::kSize;
+    if (place == 0) block = {};
+    for (int axis = 0; axis < 2; ++axis) {
+      block.low[axis][place] = box.low[axis];
+      block.high[axis][place] = box.high[axis];
     }
+    block.area[place] = box.area;
+    block.group[place] = box.group;
   }
 
  private:
-  float* storage_;
-  int64_t capacity_;
-  int64_t size_ = 0;
+  BoxBlock* blocks_;
+  size_t size_ = 0;
 };
 
 // Whether the intersection over union of `box` with any of the list is above
 // `threshold`, which is not negative.
 bool OverlapsAny(const Box& box, const BoxList& list, float threshold);
+
+// For each of a few scores, none NaN, how many of them are greater. Both arrays
+// have room for a multiple of kRankGrain.
+inline constexpr int64_t kRankGrain = 64;
+void CountGreater(const float* scores, int64_t count, int32_t* greater);
+
+// Lists the indices of the scores in (low, high], and returns how many there are.
+// `indices` has room for count + kIndexSlack.
+inline constexpr int64_t kIndexSlack = 16;
+int64_t IndicesWithin(const float* scores, int64_t count, float low, float high, int32_t* indices);
 
 }  // namespace vmexe
 

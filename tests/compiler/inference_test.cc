@@ -162,7 +162,7 @@ const std::map<std::string, Sample (*)()>& Samplers() {
          };
          return Sample{{Any(2), bound(), bound(), Int64s(Shuffled(2)),
                         Int64s({OneOf({1, 2, -1, -3}), OneOf({1, -1})})},
-                       {Word("mode", {"end", "end_clamping_begin"})}};
+                       {Word("mode", {"end", "end_clamping_begin", "size"})}};
        }},
       {"concat",
        [] {
@@ -210,6 +210,27 @@ const std::map<std::string, Sample (*)()>& Samplers() {
       {"top_k",
        [] {
          return Sample{{Any(2), Int64s({Size()})}, {Axis(2)}};
+       }},
+      {"adaptive_pool",
+       [] {
+         return Sample{{Image(), Int64s(Sizes(2))}};
+       }},
+      {"ensure_shape",
+       [] {
+         return Sample{{Any(2)}, {{"sizes", UniformList(2, -1, 2)}}};
+       }},
+      {"valid_rows",
+       [] {
+         return Sample{{Any(3), Single(0)}};
+       }},
+      {"suppress_rows",
+       [] {
+         return Sample{{Noise({1, Size(), 6}), Int64s({Size()}), Int64s({2}), Single(0.5)}};
+       }},
+      {"pick_rows",
+       [] {
+         return Sample{{Noise({1, 2, Size()}), Make(DType::kInt32, {1, 2}, {-1, 0})},
+                       {Flag("pack")}};
        }},
       {"non_zero",
        [] {

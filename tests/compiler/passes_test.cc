@@ -75,6 +75,38 @@ TEST(Passes, IntegerDataStillWrapsAround) {
       Near(RunBothWays(graph, {Single(INT32_MAX, DType::kInt32)})[0], Single(0, DType::kBool)));
 }
 
+TEST(Passes, ScalarsInRegistersComputeAsTensorsDo) {
+  constexpr Fn kFns[] = {Fn::kAdd,    Fn::kSubtract, Fn::kMultiply, Fn::kDivide, Fn::kRemainder,
+                         Fn::kModulo, Fn::kMin,      Fn::kMax,      Fn::kNegate, Fn::kAbs};
+  constexpr DType kTypes[] = {DType::kInt8, DType::kUint8, DType::kInt32, DType::kInt64};
+  for (int round = 0; round < 1500 && !HasFailure(); ++round) {
+    const DType dtype = kTypes[Uniform(0, 3)];
+    const auto number = [&] {
+      const IntegerRange range = RangeOf(dtype);
+      return HostTensor::Of<int64_t>(
+          dtype, {},
+          {OneOf({range.min, range.min + 1, range.max, Uniform(range.min, range.max),
+                  Uniform(-1, 7), Uniform(1, 3)})});
+    };
+    const Ints choices = UniformList(18, 0, 999);
+    const std::vector<HostTensor> constants = {number(), number()};
+    const Graph graph = {
+        {Input({}, dtype), Input({}, dtype)}, [&](Builder& b, Values values) {
+          for (const HostTensor& constant : constants) values.push_back(b.Constant(constant));
+          for (auto choice = choices.begin(); choice != choices.end(); choice += 3) {
+            const Fn fn = kFns[choice[0] % std::size(kFns)];
+            Values operands = {values[choice[1] % values.size()],
+                               values[choice[2] % values.size()]};
+            operands.resize(Arity(fn));
+            values.push_back(Apply(b, fn, operands));
+          }
+          values.push_back(Apply(b, Fn::kLess, {values.back(), values[values.size() - 2]}));
+          return values;
+        }};
+    RunBothWays(graph, {number(), number()});
+  }
+}
+
 TEST(Passes, ABlockBecomesConvolutionsWithEpilogues) {
   const Graph graph = {
       {Input({kAny, 3, kAny, kAny})}, [](Builder& b, const Values& x) -> Values {

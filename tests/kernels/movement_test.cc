@@ -91,6 +91,21 @@ TEST(Slice, FollowsPython) {
   }
 }
 
+TEST(Slice, CountsFromTheClampedBeginInSizeMode) {
+  for (int round = 0; round < 2000; ++round) {
+    const HostTensor x = RandomTensor();
+    const int64_t n = x.shape[0];
+    const int64_t begin = OneOf({INT64_MIN, INT64_MAX, Uniform(-n - 2, n + 2), Uniform(0, n)});
+    const int64_t size = OneOf({INT64_MIN, INT64_MAX, -1, Uniform(0, n + 2), Uniform(0, n)});
+    std::vector<Ints> sources = Unchanged(x.shape);
+    sources[0] = PythonSlice(n, begin, INT64_MAX, 1);
+    if (size >= 0 && size < std::ssize(sources[0])) sources[0].resize(size);
+    ASSERT_TRUE(Near(Call(ops::kSlice, {x, Int64s({begin}), Int64s({size}), kAbsent, Int64s({0})},
+                          {SliceMode::kSize}),
+                     Sampled(x, sources)));
+  }
+}
+
 TEST(Split, CutsWhatConcatJoins) {
   for (int round = 0; round < 200; ++round) {
     const HostTensor x = RandomTensor();

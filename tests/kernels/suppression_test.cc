@@ -1,6 +1,7 @@
 // Non-maximum suppression against a naive greedy walk.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "tests/support/testing.h"
@@ -60,6 +61,61 @@ TEST_P(Suppression, MatchesTheOnnxRule) {
     ASSERT_TRUE(Near(Call(ops::kNms, {boxes, scores, Int64s({limit}), Single(threshold),
                                       filtered ? Single(0) : kAbsent}),
                      Make(DType::kInt64, {std::ssize(rows) / 3, 3}, rows)));
+  }
+}
+
+TEST_P(Suppression, RanksEveryKindOfScore) {
+  const HostTensor apart =
+      Tabulate(DType::kFloat32, {1, 6, 4}, [](const Ints& p) { return 2 * p[1] + p[2] / 2; });
+  const HostTensor scores =
+      Make(DType::kFloat32, {1, 1, 6}, {NAN, -INFINITY, -0.0, INFINITY, 0.0, NAN});
+  const auto order = [&](const std::optional<HostTensor>& threshold) {
+    return Call(ops::kGather,
+                {Call(ops::kNms, {apart, scores, Int64s({9}), kAbsent, threshold}),
+                 Single(2, DType::kInt64)},
+                {1});
+  };
+  EXPECT_TRUE(Near(order(kAbsent), Int64s({3, 2, 4, 1, 0, 5})));
+  EXPECT_TRUE(Near(order(Single(-INFINITY)), Int64s({3, 2, 4})));
+  EXPECT_TRUE(Near(order(Single(NAN)), Int64s({})));
+}
+
+// Rows are a class, a score and four corners.
+TEST_P(Suppression, MatchesTheRelayRule) {
+  for (int round = 0; round < 1000; ++round) {
+    const int64_t length = round % 100 == 0 ? 900 : OneOf({0, 1, 2, 17, 40, 70});
+    const int64_t reach = OneOf({3, 12, 100});
+    const HostTensor rows = Tabulate(DType::kFloat32, {1, length, 6}, [&](const Ints& p) {
+      return p[2] < 2 ? Uniform(-1, p[2] == 0 ? 2 : 30) : Uniform(0, reach);
+    });
+    const int64_t count = Uniform(length / 2, length);
+    const int64_t limit = OneOf({-1, -1, 0, 1, 5});
+    const float threshold = static_cast<float>(Uniform(0, 4)) / 4;
+    const SuppressRowsAttrs attrs = {{OneOf({0, -1})}, 2, OneOf({-1, 0, 9}), Coin()};
+    const auto row = [&](int64_t i) { return rows.floats() + 6 * i; };
+    std::vector<double> places(length, -1);
+    std::iota(places.begin(), places.begin() + count, 0);
+    if (threshold > 0)
+      std::stable_sort(places.begin(), places.begin() + count,
+                       [&](int64_t a, int64_t b) { return row(a)[1] > row(b)[1]; });
+    std::vector<const float*> accepted;
+    for (int64_t place = 0; threshold > 0 && place < count; ++place) {
+      const float* box = row(static_cast<int64_t>(places[place]));
+      const auto suppresses = [&](const float* other) {
+        const bool comparable = attrs.class_column < 0 ||
+                                (other[0] >= 0 && (attrs.across_classes || other[0] == box[0]));
+        return comparable && Iou(box + 2, other + 2) >= threshold;
+      };
+      if ((attrs.top_k > 0 && place >= attrs.top_k) || std::ssize(accepted) == limit ||
+          (box[1] > 0 && std::any_of(accepted.begin(), accepted.end(), suppresses))) {
+        places[place] = -1;
+      } else if (box[1] > 0) {
+        accepted.push_back(box);
+      }
+    }
+    ASSERT_TRUE(Near(Call(ops::kSuppressRows,
+                          {rows, Int64s({count}), Int64s({limit}), Single(threshold)}, attrs),
+                     Make(DType::kInt32, {1, length}, places)));
   }
 }
 

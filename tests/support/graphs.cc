@@ -15,7 +15,7 @@ Port Input(const Ints& sizes, DType dtype) {
 
 absl::StatusOr<ir::Module> Build(const Graph& graph, bool optimize) {
   ir::Module module;
-  module.functions.push_back({"main", graph.inputs});
+  module.functions.push_back({"main", {graph.inputs.begin(), graph.inputs.end()}});
   ir::Builder plain(module);
   ir::SimplifyingBuilder simplifying(module);
   ir::Builder& builder = optimize ? simplifying : plain;

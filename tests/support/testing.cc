@@ -110,6 +110,11 @@ testing::AssertionResult Near(const TensorView& actual, const TensorView& expect
   if (TypeString(actual) != TypeString(expected))
     return testing::AssertionFailure()
            << "got " << TypeString(actual) << ", expected " << TypeString(expected);
+  if (actual.dtype == DType::kInt64 &&
+      !std::equal(actual.data, actual.data + actual.byte_size(), expected.data)) {
+    return testing::AssertionFailure()
+           << ValuesString(actual, 50) << " is not " << ValuesString(expected, 50);
+  }
   const std::vector<double> got = ValuesOf(actual);
   const std::vector<double> want = ValuesOf(expected);
   double largest = 1;

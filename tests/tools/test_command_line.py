@@ -171,14 +171,32 @@ def test_disassemble_trace_bench_and_profile(scale):
     )
 
 
-def test_the_example_runs_as_the_readme_shows_and_from_c(tools):
-    tools.ok("vmc", ROOT / "examples/peaks.onnx", "-o", "peaks.vmexe")
-    run = ("vmrun", "peaks.vmexe", "--input", ROOT / "examples/signal.npy", "--input")
-    printed = tools.ok(*run, "threshold=0.5")
-    assert "[30, 120, 170]" in printed
+@pytest.fixture
+def spots(tools):
+    tools.ok("vmc", ROOT / "examples/spots.relay", "-o", "model.vmexe")
+    return tools
+
+
+def test_the_example_finds_the_bright_spots(spots):
+    sky = np.load(ROOT / "examples/sky.npy")
+    (found,) = spots.run(sky, np.float32(100))
+    centres = (found[:, 1:3] + found[:, 3:]) / 2
+    np.testing.assert_allclose(
+        centres, [(30, 25), (170, 78), (112, 62), (88, 70), (205, 45)], atol=1
+    )
+    assert spots.run(sky[:40, :50], np.float32(100))[0].shape == (1, 5)
+    assert spots.run(sky, np.float32(255))[0].shape == (0, 5)
+
+
+def test_the_docs_show_the_example_as_it_is(spots):
+    printed = spots.ok("vmrun", "model.vmexe", "--input", ROOT / "examples/sky.npy", "--input=100")
     assert printed in (ROOT / "README.md").read_text()
-    assert "mean_height: float32[] = 0" in tools.ok(*run, "threshold=9")
     assert (
-        tools.ok("find_peaks", "peaks.vmexe")
-        == "50 samples, peaks at: 10 40\n100 samples, peaks at: 10 40 90\n"
+        spots.ok("vmrun", "model.vmexe", "--disassemble") in (ROOT / "docs/bytecode.md").read_text()
+    )
+
+
+def test_the_c_example(spots):
+    assert (
+        spots.ok("find_spots", "model.vmexe") == "40 x 30: (10, 10)\n40 x 60: (30, 50) (10, 10)\n"
     )

@@ -23,7 +23,8 @@ absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
   auto model = std::make_shared<Model>();
   if (bytes.size() > INT_MAX ||
       !model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model->has_graph()) {
-    return InvalidFile("'", source.path, "' is not an ONNX model, or is cut off or damaged");
+    return InvalidFile("'", source.path,
+                       "' is not an ONNX model or Relay text, or is cut off or damaged");
   }
   return model;
 }
@@ -65,7 +66,7 @@ class ModelImporter {
     for (const std::string& name : inputs) {
       absl::StatusOr<Port> port = InputPort(name, options);
       if (!port.ok()) return WithContext(port.status(), absl::StrCat("input '", name, "'"));
-      entry.parameters.push_back(*std::move(port));
+      entry.parameters.emplace_back(*std::move(port));
     }
     for (const std::string& name : outputs) entry.results.push_back({name});
     builder.Define(0, [&](const Values& parameters) {
@@ -109,10 +110,7 @@ class ModelImporter {
     VMEXE_ASSIGN_OR_RETURN(Port port, declared != nullptr ? PortOf(*declared) : InnerPort(name));
     if (const auto shape = options.shapes.find(name); shape != options.shapes.end())
       port.shape = shape->second;
-    std::vector<int64_t> sizes;
-    for (const Port::Size& size : port.shape.value_or(std::vector<Port::Size>()))
-      sizes.push_back(std::max<int64_t>(size.value, 0));
-    VMEXE_RETURN_IF_ERROR(Shape::FromSizes(sizes).status());
+    if (port.shape) VMEXE_RETURN_IF_ERROR(CheckSizes(*port.shape));
     return port;
   }
 
@@ -149,6 +147,7 @@ class ModelImporter {
 
 absl::Status ImportOnnx(const SourceModel& source, const ImportOptions& options, ir::Module& module,
                         ir::Builder& builder) {
+  if (!options.parameters.empty()) return Unsupported("--params applies to Relay text only");
   VMEXE_ASSIGN_OR_RETURN(std::shared_ptr<const onnx::Model> model, onnx::Parse(source));
   return onnx::ModelImporter(std::move(model), source.path).Import(options, module, builder);
 }

@@ -1,30 +1,23 @@
 // Convolution, pooling, normalization and recurrent layers. ONNX puts channels
 // first, so windows get a transpose on each side, for PropagateLayouts to cancel.
 
-#include <numeric>
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "absl/strings/match.h"
+#include "compiler/frontends/layers.h"
 #include "compiler/frontends/onnx/node_context.h"
 
 namespace vmexe {
 namespace onnx {
 namespace {
 
-// `before`, then `count` axes from `first` on, then `after`.
-std::vector<int64_t> Axes(std::vector<int64_t> before, int first, int count,
-                          const std::vector<int64_t>& after) {
-  for (int i = 0; i < count; ++i) before.push_back(first + i);
-  before.insert(before.end(), after.begin(), after.end());
-  return before;
-}
-
 Value* ToChannelsLast(ir::Builder& b, Value* x, int spatial) {
   return Transpose(b, x, Axes({0}, 2, spatial, {1}));
 }
 Value* ToChannelsFirst(ir::Builder& b, Value* x, int spatial) {
-  return Transpose(b, x, Axes({0, spatial + 1}, 1, spatial, {}));
+  return Transpose(b, x, Axes({0, spatial + 1}, 1, spatial));
 }
 
 Window ReadWindow(NodeContext& n) {
@@ -34,12 +27,7 @@ Window ReadWindow(NodeContext& n) {
   const int automatic = n.Choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
   window.padding = kPaddings[automatic];
   if (automatic != 0) window.pads.clear();
-  // Defaults that are spelled out would only clutter the file.
-  for (auto [list, usual] :
-       {std::pair{&window.strides, 1}, {&window.dilations, 1}, {&window.pads, 0}}) {
-    if (std::count(list->begin(), list->end(), usual) == std::ssize(*list)) list->clear();
-  }
-  return window;
+  return Tidied(window);
 }
 
 int SpatialRankOfConv(NodeContext& n) {
@@ -51,20 +39,10 @@ int SpatialRankOfConv(NodeContext& n) {
   return declared;
 }
 
-// From [groups * a, b, kernel...] to [groups, a, b, kernel...].
-Value* GroupedWeights(NodeContext& n) {
-  ir::Builder& b = n.builder();
-  Value* sizes = ShapeOf(b, n.Input(1));
-  const int64_t groups = n.Integer("group", 1);
-  if (groups < 1) b.Fail(InvalidFile("attribute 'group' is ", groups));
-  Value* per_group = Apply(b, Fn::kDivide, {SubList(b, sizes, 0, 1), List(b, {groups})});
-  return Reshape(b, n.Input(1), JoinLists(b, {List(b, {groups}), per_group, SubList(b, sizes, 1)}));
-}
-
 Values Conv(NodeContext& n) {
   ir::Builder& b = n.builder();
   const int spatial = SpatialRankOfConv(n);
-  Value* weights = Transpose(b, GroupedWeights(n), Axes({0}, 3, spatial, {2, 1}));
+  Value* weights = ConvWeights(b, n.Input(1), n.Integer("group", 1), spatial);
   ConvAttrs attrs;
   attrs.window = ReadWindow(n);
   return {ToChannelsFirst(
@@ -77,7 +55,7 @@ Values Conv(NodeContext& n) {
 Values ConvTranspose(NodeContext& n) {
   ir::Builder& b = n.builder();
   const int spatial = SpatialRankOfConv(n);
-  Value* weights = Transpose(b, GroupedWeights(n), Axes({0}, 3, spatial, {1, 2}));
+  Value* weights = ConvTransposeWeights(b, n.Input(1), n.Integer("group", 1), spatial);
   ConvTransposeAttrs attrs;
   attrs.window = ReadWindow(n);
   attrs.output_padding = n.Integers("output_padding");
@@ -137,11 +115,9 @@ Values BatchNormalization(NodeContext& n) {
   n.RequireDefault("training_mode", 0);
   n.RequireDefault("spatial", 1);
   const auto parameter = [&](int index) { return Cast(b, n.Input(index), n.Input(0)->type.dtype); };
-  Value* deviation =
-      Apply(b, Fn::kSqrt, {Apply(b, Fn::kAdd, {parameter(4), n.Number(n.Real("epsilon", 1e-5f))})});
-  Value* scale = Apply(b, Fn::kDivide, {parameter(1), deviation});
-  Value* shift =
-      Apply(b, Fn::kSubtract, {parameter(2), Apply(b, Fn::kMultiply, {parameter(3), scale})});
+  const auto [scale, shift] =
+      BatchNorm{parameter(1), parameter(2), parameter(3), parameter(4), n.Real("epsilon", 1e-5f)}
+          .AsAffine(b);
   return {ScaleChannels(b, n.Input(0), scale, shift)};
 }
 

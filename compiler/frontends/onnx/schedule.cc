@@ -59,8 +59,7 @@ absl::StatusOr<Schedule> ScheduleNodes(const Nodes& nodes, absl::Span<const std:
   };
   for (const std::string& name : outputs) require(name, -1);
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
-  for (size_t next = 0; next < needed.size();
-       ++next) {  // NOLINT(modernize-loop-convert): it grows.
+  for (size_t next = 0; next < needed.size(); ++next) {  // It grows.
     const int index = needed[next];
     VMEXE_ASSIGN_OR_RETURN(const std::vector<std::string> names, NamesReadBy(nodes[index]));
     for (const std::string& name : names) require(name, index);

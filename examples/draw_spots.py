@@ -27,7 +27,7 @@ def sky() -> NDArray[np.uint8]:
     light = np.random.default_rng(0).normal(25, 12, y.shape)
     for left, top, peak in SPOTS:
         light += peak * np.exp(-((x - left) ** 2 + (y - top) ** 2) / 18)
-    return light.clip(0, 255).astype(np.uint8)
+    return np.asarray(light.clip(0, 255), np.uint8)
 
 
 def main() -> None:

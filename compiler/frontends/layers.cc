@@ -31,6 +31,17 @@ ir::Value* ConvTransposeWeights(ir::Builder& b, ir::Value* weights, int64_t grou
   return Transpose(b, SplitGroups(b, weights, groups), Axes({0}, 3, spatial, {1, 2}));
 }
 
+ir::Value* ReduceAlong(ir::Builder& b, ir::Value* x, ir::Value* axes, const ReduceAttrs& attrs) {
+  const DType dtype = x->type.dtype;
+  const bool is_logical =
+      dtype == DType::kBool && (attrs.kind == Reduction::kMin || attrs.kind == Reduction::kMax);
+  if (is_logical && x->type.HasRank(0) && axes->type.elements && axes->type.elements->empty())
+    return x;
+  return Cast(b,
+              b.Invoke(ops::kReduce, {Cast(b, x, is_logical ? DType::kUint8 : dtype), axes}, attrs),
+              dtype);
+}
+
 Window Tidied(Window window) {
   for (auto [list, usual] :
        {std::pair{&window.strides, 1}, {&window.dilations, 1}, {&window.pads, 0}}) {

@@ -18,6 +18,9 @@ std::vector<int64_t> Axes(std::vector<int64_t> before, int first, int count,
 ir::Value* ConvWeights(ir::Builder& b, ir::Value* weights, int64_t groups, int spatial);
 ir::Value* ConvTransposeWeights(ir::Builder& b, ir::Value* weights, int64_t groups, int spatial);
 
+// The reduce operator, which also takes the minimum or maximum of bools.
+ir::Value* ReduceAlong(ir::Builder& b, ir::Value* x, ir::Value* axes, const ReduceAttrs& attrs);
+
 // Empties the lists that only spell out their defaults.
 Window Tidied(Window window);
 

@@ -7,9 +7,20 @@
 namespace vmexe {
 namespace ir {
 
+namespace {
+
+Type IntegerType(Dim dim) {
+  Type type = {DType::kInt64};
+  type.shape.emplace();
+  type.elements.emplace(1, dim);
+  return type;
+}
+
+}  // namespace
+
 Value* Builder::Integer(Dim dim) {
   if (dim.known()) {
-    Value* literal = NewValue({DType::kInt64, Dims(), Dims{dim}});
+    Value* literal = NewValue(IntegerType(dim));
     literal->is_integer = true;
     return literal;
   }
@@ -124,7 +135,7 @@ Value* Builder::AppendInteger(NodeKind kind, Values inputs, int64_t immediate, D
 
 // A symbol that has no source yet gets this value as its source.
 Value* Builder::DefineInteger(Dim dim, Region* region, Node* producer) {
-  Value* value = DefineValue(Type{DType::kInt64, Dims(), Dims{dim}}, region, producer);
+  Value* value = DefineValue(IntegerType(dim), region, producer);
   value->is_integer = true;
   const Expr* expr = ExprOf(DimOf(value));
   if (expr != nullptr && expr->kind == Expr::Kind::kSymbol)

@@ -37,6 +37,7 @@ V = float32([1, 2, 3])
         ("let %x = 1; let %x = %x + 1; if (True) { let %x = 9; %x }; %x", None),
         ("let %x = 1; let %x = %x + 1; if (True) { let %x = 9; %x } else { 0 }; %x", int32(2)),
         ("(fn (%a, %b) { %a - %b })(5, 3)", int32(2)),
+        ("%0 = (%1 = 4; let %f = fn () { %1 }; %f); %0() + 1", int32(5)),
         ("2147483647 + 1", int32(-(2**31))),
     ],
 )
@@ -90,7 +91,8 @@ def test_functions_are_arguments_results_and_fields(relay):
     def @double(%x: {VECTOR}) {{ %x * 2f }}
     def @main(%x: {VECTOR}, %n: int32, %c: bool) {{
       let %shift = fn (%v) {{ %v + %x }};
-      let %both = (@compose(@double, @compose(%shift, %shift)), if (%c) {{ @double }} else {{ %shift }});
+      let %mixed = @compose(@double, @compose(%shift, %shift));
+      let %both = (%mixed, if (%c) {{ @double }} else {{ %shift }});
       (@repeat(@double, %n, %x), @repeat(%both.0, %n, %x), @repeat(%both.1, %n, %x))
     }}"""
     relay.check(text, [V, int32(2), True], (4 * V, 16 * V, 4 * V))
@@ -120,7 +122,8 @@ def test_calls_that_double_at_each_level_compile_to_little(relay):
 
 def test_fitting_is_checked_at_calls_and_annotations(relay):
     callee = "def @pair(%p: Tensor[(2), float32]) { %p }"
-    for body in ("@pair(%x)", "let %y: Tensor[(2), float32] = %x; %y"):
+    narrowed = f"let %f: fn (Tensor[(2), float32]) -> {VECTOR} = fn (%y: {VECTOR}) {{ %y }}; %f(%x)"
+    for body in ("@pair(%x)", "let %y: Tensor[(2), float32] = %x; %y", narrowed):
         text = f"{callee} def @main(%x: {VECTOR}) {{ {body} }}"
         relay.check(text, [V[:2]], V[:2])
         relay.check(text, [V], "shape_mismatch")
@@ -177,7 +180,7 @@ def metadata(array, **attributes):
 def test_metadata_gives_constants_and_opaque_attributes(relay):
     text = """#[version = "0.0.5"]
     def @main() -> Tensor[(1), int32] {
-      %0 = vision.get_valid_counts(meta[relay.Constant][0] /* ty=Tensor[(1, 3, 1), float32] */, 1.5f,
+      %0 = vision.get_valid_counts(meta[relay.Constant][0] /* ty=... */, 1.5f,
                                    meta[relay.attrs.GetValidCountsAttrs][0]);
       %0.0
     }"""
@@ -210,10 +213,11 @@ def test_text_compiles_the_same_however_it_is_saved(relay, saved):
 
 def test_an_error_shows_its_line_with_a_caret(relay):
     message = relay.refusal("type_error", "\ufeffdef @main() {\r\n\t/* é */ 1 + %y\r\n}")
-    assert (
-        message
-        == "vmc: type_error: model.relay:2:14: %y is not defined\n\t/* é */ 1 + %y\n\t            ^\n"
-    )
+    assert message.splitlines() == [
+        "vmc: type_error: model.relay:2:14: %y is not defined",
+        "\t/* é */ 1 + %y",
+        "\t            ^",
+    ]
 
 
 @pytest.mark.parametrize(

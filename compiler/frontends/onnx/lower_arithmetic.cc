@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "compiler/frontends/layers.h"
 #include "compiler/frontends/onnx/node_context.h"
 #include "compiler/frontends/onnx/tensors.h"
 
@@ -126,17 +127,12 @@ Values Gemm(NodeContext& n) {
 Value* ReduceOver(NodeContext& n, Reduction kind, Value* x, int64_t axes_are_input_since = 18) {
   const ReduceAttrs attrs = {kind, n.Flag("keepdims", true), !n.Flag("noop_with_empty_axes")};
   Value* axes = n.ListArgument("axes", 1, axes_are_input_since);
-  return n.builder().Invoke(ops::kReduce, {x, axes != nullptr ? axes : List(n.builder(), {})},
-                            attrs);
+  return ReduceAlong(n.builder(), x, axes != nullptr ? axes : List(n.builder(), {}), attrs);
 }
 
 template <Reduction kKind>
 Values Reduce(NodeContext& n) {
-  const DType dtype = n.Input(0)->type.dtype;
-  const bool is_logical =
-      dtype == DType::kBool && (kKind == Reduction::kMin || kKind == Reduction::kMax);
-  Value* x = Cast(n.builder(), n.Input(0), is_logical ? DType::kUint8 : dtype);
-  return {Cast(n.builder(), ReduceOver(n, kKind, x, kKind == Reduction::kSum ? 13 : 18), dtype)};
+  return {ReduceOver(n, kKind, n.Input(0), kKind == Reduction::kSum ? 13 : 18)};
 }
 
 Values ReduceL1(NodeContext& n) {

@@ -185,8 +185,13 @@ class Lowering {
     Locate(expr.offset);
     if (expr.kind == Expr::Kind::kTuple) return StaticValue::Tuple(std::move(operands));
     if (expr.kind == Expr::Kind::kField) return operands[0].parts()[expr.field];
-    if (expr.kind == Expr::Kind::kCall)
+    if (expr.kind == Expr::Kind::kCall) {
+      // A declared function type may ask more of the arguments than the function does.
+      const std::vector<TypePtr>& declared = expr.operands[0]->type->fields;
+      for (size_t i = 1; i < declared.size(); ++i)
+        operands[i] = Conform(operands[i], *declared[i - 1]);
       return Call(expr, {operands[0], {operands.begin() + 1, operands.end()}});
+    }
     return FromData(*expr.type,
                     OperatorCall::Lower(expr, DataOf(StaticValue::Tuple(std::move(operands))), b_));
   }

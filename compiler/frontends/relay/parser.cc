@@ -123,13 +123,16 @@ class Parser {
   }
 
   Expr* ParseBlock() {
+    in_.Expect("{");
+    return ParseBody("}");
+  }
+
+  Expr* ParseBody(const char* closer) {
     Expr block = {Expr::Kind::kBlock, in_.Peek().offset};
     const size_t scope = bound_.size();
-    in_.Expect("{");
     while (block.operands.empty()) {
-      const bool is_let = in_.Accept("let");
-      if (is_let || (in_.Sees(TokenKind::kLocal) && in_.Sees("=", 1))) {
-        block.statements.push_back(ParseBinding(is_let));
+      if (SeesBinding()) {
+        block.statements.push_back(ParseBinding());
         continue;
       }
       Expr* value = ParseExpr();
@@ -139,12 +142,17 @@ class Parser {
         block.operands = {value};
       }
     }
-    if (!in_.Accept("}")) in_.FailExpecting("';' or '}'");
+    if (!in_.Accept(closer)) in_.FailExpecting(absl::StrCat("';' or '", closer, "'"));
     Unbind(scope);
     return Add(std::move(block));
   }
 
-  Expr::Statement ParseBinding(bool is_let) {
+  bool SeesBinding() const {
+    return in_.Sees("let") || (in_.Sees(TokenKind::kLocal) && in_.Sees("=", 1));
+  }
+
+  Expr::Statement ParseBinding() {
+    const bool is_let = in_.Accept("let");
     Variable* variable = ParseVariable();
     in_.Expect("=");
     Expr* value = nullptr;
@@ -222,6 +230,8 @@ class Parser {
     if (in_.Sees("fn")) return ParseLocalFunction(nullptr);
     if (in_.Accept("if")) return ParseIf(offset);
     if (in_.Accept("(")) {
+      // This is how TVM prints a `let` inside an expression.
+      if (SeesBinding()) return ParseBody(")");
       Expr tuple = {Expr::Kind::kTuple, offset};
       const bool had_comma = in_.List(")", [&] { tuple.operands.push_back(ParseExpr()); });
       return !had_comma && tuple.operands.size() == 1 ? tuple.operands[0] : Add(std::move(tuple));

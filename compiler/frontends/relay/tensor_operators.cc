@@ -165,6 +165,8 @@ Values DynamicReshape(OperatorCall& c) {
   return {Reshape(b, c.operand(0), JoinLists(b, parts))};
 }
 
+Values BatchFlatten(OperatorCall& c) { return {FlattenAt(c.builder(), c.operand(0), 1)}; }
+
 Values TransposeOperator(OperatorCall& c) {
   return {Transpose(c.builder(), c.operand(0), c.OptionalList("axes").value_or(Integers()))};
 }
@@ -307,8 +309,8 @@ struct ReducedAxes {
 template <Reduction kKind>
 Values Reduce(OperatorCall& c) {
   const ReducedAxes axes(c);
-  return {c.builder().Invoke(ops::kReduce, {c.operand(0), List(c.builder(), axes.reduced)},
-                             {kKind, axes.keep})};
+  return {
+      ReduceAlong(c.builder(), c.operand(0), List(c.builder(), axes.reduced), {kKind, axes.keep})};
 }
 
 // Over several axes, the index counts through all of them.
@@ -364,6 +366,9 @@ constexpr OperatorEntry kOperators[] = {
     {"less", 2, Direct<Fn::kLess>},
     {"less_equal", 2, Direct<Fn::kLessEqual>},
     {"log", 1, Direct<Fn::kLog>},
+    {"logical_and", 2, Direct<Fn::kAnd>},
+    {"logical_not", 1, Direct<Fn::kNot>},
+    {"logical_or", 2, Direct<Fn::kOr>},
     {"max", 1, Reduce<Reduction::kMax>},
     {"maximum", 2, Direct<Fn::kMax>},
     {"mean", 1, Reduce<Reduction::kMean>},
@@ -371,6 +376,7 @@ constexpr OperatorEntry kOperators[] = {
     {"minimum", 2, Direct<Fn::kMin>},
     {"multiply", 2, Direct<Fn::kMultiply>},
     {"negative", 1, Direct<Fn::kNegate>},
+    {"nn.batch_flatten", 1, BatchFlatten},
     {"nn.relu", 1, Direct<Fn::kRelu>},
     {"not_equal", 2, NotEqual},
     {"ones", 0, FilledWith<false, 1>},

@@ -35,7 +35,7 @@ class Invoker final : private Workspace {
   int threads_ = 1;
   std::vector<BufferRef> scratch_;
   // Tiny temporaries would cost more to allocate than to use.
-  alignas(kAlignment) std::byte small_scratch_[1024];
+  [[maybe_unused]] alignas(kAlignment) std::byte small_scratch_[1024];
   int64_t small_scratch_used_ = 0;
 };
 

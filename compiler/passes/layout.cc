@@ -73,12 +73,23 @@ class LayoutPropagation final : public Rewriter {
       const Deferred& x = *deferred_[node.inputs[0]->id];
       return Bind(node.outputs, {builder().SizeOf(x.stored, x.order[node.immediate])});
     }
+    if (node.kind == NodeKind::kLoop) SettleCaptures(*node.regions[0]);
     const auto ranked = [](const Value* value) {
       return value == nullptr || value->type.shape.has_value();
     };
     const bool all_ranked = std::all_of(node.inputs.begin(), node.inputs.end(), ranked) &&
                             std::all_of(node.outputs.begin(), node.outputs.end(), ranked);
     if (node.kind != NodeKind::kInvoke || !all_ranked || !Propagate(node)) Copy(node);
+  }
+
+  // A transpose that a loop needs is done once, before it. The body finds it again
+  // as a common subexpression.
+  void SettleCaptures(const Region& body) {
+    ForEachNode(body, [&](const Node& node) {
+      for (const Value* input : node.inputs) {
+        if (input != nullptr && IsDeferred(input) && builder().InScope(deferred_[input->id]->stored)) Map(input);
+      }
+    });
   }
 
   bool Propagate(const Node& node) {

@@ -1,9 +1,8 @@
 // The runtime's command line.
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -97,6 +96,16 @@ struct Call {
   std::vector<Output> outputs;
 };
 
+// Not getrusage, which also counts the process that this one was forked from.
+double PeakResidentKib() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  double kib = 0;
+  status >> kib;
+  return kib;
+}
+
 absl::Status Bench(Call& call, Milliseconds load, Milliseconds first_call) {
   constexpr size_t kMinRuns = 5;
   constexpr size_t kMaxRuns = 100'000;
@@ -118,11 +127,9 @@ absl::Status Bench(Call& call, Milliseconds load, Milliseconds first_call) {
   print("mean", total.count() / static_cast<double>(times.size()), "ms");
   for (int percent : {50, 90, 99})
     print(absl::StrCat("p", percent), times[(times.size() - 1) * percent / 100].count(), "ms");
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
   print("peak tensor memory", static_cast<double>(call.context.pool().peak_bytes()) / (1 << 20),
         "MiB");
-  print("peak process memory", static_cast<double>(usage.ru_maxrss) / (1 << 10), "MiB");
+  print("peak process memory", PeakResidentKib() / 1024, "MiB");
   return absl::OkStatus();
 }
 

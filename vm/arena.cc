@@ -18,7 +18,6 @@
 namespace vmexe {
 namespace {
 
-constexpr int64_t kHugePage = 2 << 20;
 constexpr int64_t kMaxChunkGrowth = int64_t{4} << 30;
 constexpr size_t kMaxChunks = 511;  // Positions have room for no more.
 
@@ -85,8 +84,6 @@ bool Arena::Grow(int64_t bytes) {
     void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED) continue;
     auto* data = static_cast<std::byte*>(mapping);
-    // Huge pages save faults and TLB misses, but small models should stay small.
-    if (size > 2 * kHugePage) madvise(data + kHugePage / 2, size - kHugePage / 2, MADV_HUGEPAGE);
     ASAN_POISON_MEMORY_REGION(data, size);
     free_.insert(free_.begin(), {num_chunks() << kOffsetBits, size});
     chunks_.push_back({data, size});

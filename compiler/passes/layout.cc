@@ -87,7 +87,9 @@ class LayoutPropagation final : public Rewriter {
   void SettleCaptures(const Region& body) {
     ForEachNode(body, [&](const Node& node) {
       for (const Value* input : node.inputs) {
-        if (input != nullptr && IsDeferred(input) && builder().InScope(deferred_[input->id]->stored)) Map(input);
+        if (input != nullptr && IsDeferred(input) &&
+            builder().InScope(deferred_[input->id]->stored))
+          Map(input);
       }
     });
   }

@@ -28,6 +28,15 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vec Splat(float value) { return hn::Set(kFloats, value); }
 
+// Keeps a value that is used several times in a register. GCC would rather load it
+// again for each use, and loads are what narrow kernels run out of.
+HWY_INLINE Vec Pinned(Vec value) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && HWY_COMPILER_GCC_ACTUAL
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
+}
+
 // Accesses whole vectors. Loops are written once, for this and for Partial.
 struct Whole {
   static HWY_INLINE Vec Load(const float* from) { return hn::LoadU(kFloats, from); }

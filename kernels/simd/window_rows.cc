@@ -28,13 +28,26 @@ struct DepthwiseTile {
   int64_t pixels;  // How many of the outputs are wanted.
 };
 
-template <bool kAtEdge, typename Access>
-HWY_INLINE Vec LoadColumn(const float* row, int64_t column, int64_t width, int64_t channels,
-                          Access access) {
-  if (kAtEdge && static_cast<uint64_t>(column) >= static_cast<uint64_t>(width))
-    return hn::Zero(kFloats);
-  return access.Load(row + column * channels);
-}
+// Walks along a row, with zeros beyond its ends.
+template <bool kAtEdge>
+struct ColumnWalker {
+  template <typename Access>
+  HWY_INLINE Vec Next(Access access) {
+    const bool outside = kAtEdge && static_cast<uint64_t>(column) >= static_cast<uint64_t>(width);
+    const Vec value = outside ? hn::Zero(kFloats) : Pinned(access.Load(address));
+    column += step;
+    address += step * channels;
+    // Otherwise the compiler keeps an offset for each column, and spills them.
+    asm("" : "+r"(address));
+    return value;
+  }
+
+  const float* address;
+  int64_t column;
+  int64_t step;
+  int64_t width;
+  int64_t channels;
+};
 
 // With kTaps and kStride fixed, each input is loaded once and serves every
 // output that it lies under. A kTaps of 0 stands for any window.
@@ -53,9 +66,11 @@ HWY_INLINE void RunDepthwiseTile(const WindowAxis& x, const DepthwiseTile& t) {
 #pragma GCC unroll 8
         for (int tap = 0; tap < kTaps; ++tap)
           weights[tap] = access.Load(row_weights + tap * t.channels);
+        ColumnWalker<kAtEdge> walker = {row + t.origin * t.channels, t.origin, 1, x.input,
+                                        t.channels};
 #pragma GCC unroll 32
         for (int i = 0; i < (kPixels - 1) * kStride + kTaps; ++i) {
-          const Vec value = LoadColumn<kAtEdge>(row, t.origin + i, x.input, t.channels, access);
+          const Vec value = walker.Next(access);
 #pragma GCC unroll 8
           for (int pixel = 0; pixel < kPixels; ++pixel) {
             const int tap = i - pixel * kStride;
@@ -65,19 +80,19 @@ HWY_INLINE void RunDepthwiseTile(const WindowAxis& x, const DepthwiseTile& t) {
       } else {
         for (int64_t tap = 0; tap < x.kernel; ++tap) {
           const Vec weight = access.Load(row_weights + tap * t.channels);
+          const int64_t first = t.origin + tap * x.dilation;
+          ColumnWalker<kAtEdge> walker = {row + first * t.channels, first, x.stride, x.input,
+                                          t.channels};
 #pragma GCC unroll 8
-          for (int pixel = 0; pixel < kPixels; ++pixel) {
-            const int64_t column = t.origin + pixel * x.stride + tap * x.dilation;
-            sums[pixel] = hn::MulAdd(LoadColumn<kAtEdge>(row, column, x.input, t.channels, access),
-                                     weight, sums[pixel]);
-          }
+          for (Vec& sum : sums) sum = hn::MulAdd(walker.Next(access), weight, sum);
         }
       }
     }
+    float* out = t.out + channel;
 #pragma GCC unroll 8
-    for (int pixel = 0; pixel < kPixels; ++pixel) {
-      if (!kAtEdge || pixel < t.pixels)
-        access.Store(sums[pixel], t.out + pixel * t.channels + channel);
+    for (int pixel = 0; pixel < kPixels; ++pixel, out += t.channels) {
+      asm("" : "+r"(out));
+      if (!kAtEdge || pixel < t.pixels) access.Store(sums[pixel], out);
     }
   });
 }

@@ -207,9 +207,10 @@ TEST(ControlFlow, LoopsWidenSwapAndStack) {
 TEST(ControlFlow, ATransposeStaysOutsideTheLoopThatReadsIt) {
   const Graph graph = {{Input({kAny, kAny})}, [](Builder& b, const Values& x) {
                          Value* turned = Transpose(b, x[0], {1, 0});
-                         return b.Loop(b.Integer(2), b.Integer(1), x, [&](const Values& carried) -> Values {
-                           return {b.Integer(1), b.Invoke(ops::kMatMul, {carried[1], turned})};
-                         });
+                         return b.Loop(
+                             b.Integer(2), b.Integer(1), x, [&](const Values& carried) -> Values {
+                               return {b.Integer(1), b.Invoke(ops::kMatMul, {carried[1], turned})};
+                             });
                        }};
   const ir::Module module = Must(Build(graph, true));
   EXPECT_EQ(module.functions[0].body->nodes.front().op, &ops::kTranspose);

@@ -34,10 +34,13 @@ class Recurrence {
     }
     for (int output = 1; output < std::ssize(k_.outputs); ++output) {
       const TensorView& state = k_.output(output);
-      if (const float* initial = k_.optional_floats(RecurrentAttrs::kHidden + output - 1)) {
-        std::copy_n(initial, state.count(), state.floats());
-      } else {
-        std::fill_n(state.floats(), state.count(), 0.0f);
+      const float* initial = k_.optional_floats(RecurrentAttrs::kHidden + output - 1);
+      for (int64_t lane = 0; lane < directions_ * batch_; ++lane) {
+        if (initial != nullptr && (lengths_ == nullptr || Length(lane % batch_) > 0)) {
+          std::copy_n(initial + lane * units_, units_, state.floats() + lane * units_);
+        } else {
+          std::fill_n(state.floats() + lane * units_, units_, 0.0f);
+        }
       }
     }
     if (steps_ == 0) return absl::OkStatus();

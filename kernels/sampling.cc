@@ -24,7 +24,7 @@ struct ResizedAxis {
     const double centred = unscale(x + 0.5) - 0.5;
     switch (mode) {
       case Coordinates::kHalfPixel: return centred;
-      case Coordinates::kHalfPixelSymmetric: return centred + (from - unscale(to)) / 2;
+      case Coordinates::kHalfPixelSymmetric: return unscale(x + 0.5 - to / 2) + (from - 1) / 2;
       case Coordinates::kPytorchHalfPixel: return size > 1 ? centred : 0;
       case Coordinates::kAlignCorners: return size > 1 ? x * (from - 1) / (to - 1) : 0;
       case Coordinates::kAsymmetric: return unscale(x);
@@ -51,11 +51,12 @@ ResizedAxis AxisOf(const ResizeAttrs& attrs, int axis, const KernelContext& k) {
   return resized;
 }
 
-double Round(NearestRounding rounding, double x) {
+double Round(NearestRounding rounding, double x, bool shrinking) {
   switch (rounding) {
     case NearestRounding::kHalfDown: return std::ceil(x - 0.5);
     case NearestRounding::kHalfUp: return std::floor(x + 0.5);
     case NearestRounding::kFloor: return std::floor(x);
+    case NearestRounding::kCeilIfShrinking: return shrinking ? std::ceil(x) : std::floor(x);
     case NearestRounding::kCeil: break;
   }
   return std::ceil(x);
@@ -71,7 +72,8 @@ absl::Status ResizeNearest(const ResizeAttrs& attrs, const KernelContext& k) {
     }
     VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(resized.size));
     for (int64_t i = 0; i < resized.size; ++i)
-      sources[i] = resized.Inside(Round(attrs.rounding, resized.Coordinate(attrs.coordinates, i)));
+      sources[i] = resized.Inside(Round(attrs.rounding, resized.Coordinate(attrs.coordinates, i),
+                                        resized.size < resized.input_size));
     remap.AddAxis(resized.input_size, resized.size, sources);
   }
   return remap.Run(k);

@@ -18,7 +18,7 @@ enum class Direction : uint8_t { kForward, kReverse, kBoth };
 //     initial hidden? and, for an LSTM, cell? state [D, batch, H]
 //
 // and the results are [steps, D, batch, H] and the final states. Steps past a
-// row's length give zeros.
+// row's length give zeros, and so do the final states of a row of length 0.
 struct RecurrentAttrs {
   enum Operand { kData, kInputWeights, kHiddenWeights, kBias, kLengths, kHidden, kCell };
 

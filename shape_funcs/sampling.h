@@ -24,7 +24,7 @@ enum class Coordinates : uint8_t {
   kAsymmetric,
   kTfHalfPixelForNearest
 };
-enum class NearestRounding : uint8_t { kHalfDown, kHalfUp, kFloor, kCeil };
+enum class NearestRounding : uint8_t { kHalfDown, kHalfUp, kFloor, kCeil, kCeilIfShrinking };
 struct ResizeAttrs {
   enum Operand { kData, kScales, kSizes };
 
@@ -41,7 +41,7 @@ struct ResizeAttrs {
     v.Choice("coordinates", coordinates,
              {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners",
               "asymmetric", "tf_half_pixel_for_nearest"});
-    v.Choice("rounding", rounding, {"half_down", "half_up", "floor", "ceil"});
+    v.Choice("rounding", rounding, {"half_down", "half_up", "floor", "ceil", "ceil_if_shrinking"});
     v.Field("cubic_coefficient", cubic_coefficient);
     v.Field("axes", axes);
   }

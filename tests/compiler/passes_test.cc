@@ -253,6 +253,21 @@ TEST(Codegen, ReleasesEachTensorAtItsLastUse) {
   EXPECT_LT(context.pool().peak_bytes(), 2 * x.byte_size() + 1024);
 }
 
+TEST(Codegen, ARunLeavesNothingBehindForTheNext) {
+  const Graph graph = {
+      {Input({kAny, 3, kAny, kAny})}, [](Builder& b, const Values& x) -> Values {
+        return {b.Invoke(ops::kSoftmax,
+                         {ChannelsFirstConv(b, ChannelsFirstConv(b, x[0], 3, 5), 5, 2)})};
+      }};
+  const Program program = GenerateCode(Must(Build(graph, true)));
+  Context context(Must(Executable::FromProgram(program)));
+  for (const Shape& shape : {Shape{2, 3, 30, 30}, Shape{1, 3, 2, 1}, Shape{0, 3, 4, 4},
+                             Shape{2, 3, 30, 30}, Shape{3, 3, 41, 37}}) {
+    const HostTensor x = Noise(shape);
+    EXPECT_TRUE(Near(Must(RunOn(context, {x}))[0], Must(RunProgram(program, {x}))[0]));
+  }
+}
+
 // Random graphs over rank-4 tensors, of every operator that a pass looks through.
 class RandomGraph {
  public:

@@ -95,6 +95,7 @@ def test_node_tests_pass_or_are_refused(tools, node_tests, operator):
         (9, "y, i = TopK<k = 2, axis = 2>(x)"),
         (10, "y = Clip<min = -0.25>(x)"),
         (10, 'y = Resize<mode = "linear">(x, scales)'),
+        (10, "y = Resize(x, scales)"),
         (11, "y = LogSoftmax<axis = 2>(x)"),
         (
             11,
@@ -112,7 +113,7 @@ def test_node_tests_pass_or_are_refused(tools, node_tests, operator):
 )
 def test_operators_keep_the_meaning_of_their_opset(tools, opset, nodes):
     weights = {
-        "scales": np.float32([1, 1, 2, 1.5]),
+        "scales": np.float32([1, 1, 0.6, 1.5]),
         "w": noise(4, 2, 3, 3),
         "c": noise(4),
         "v": noise(4) + 2,

@@ -152,6 +152,7 @@ struct RecurrentCase {
         std::copy(h.begin(), h.end(),
                   expected[0].begin() + (t * directions * batch + lane) * units);
       }
+      if (length == 0) h = c = Row(units);
       expected[1].insert(expected[1].end(), h.begin(), h.end());
       expected[2].insert(expected[2].end(), c.begin(), c.end());
     }

@@ -111,7 +111,7 @@ Values Upsample(NodeContext& n) {
                                           DType::kFloat32, {listed->reals_size()}, listed->reals()))
                                     : n.Input(1);
   const ResizeAttrs attrs = {n.Choice<Interpolation>("mode", {"nearest", "linear"}),
-                             Coordinates::kAsymmetric, NearestRounding::kFloor};
+                             Coordinates::kAsymmetric, NearestRounding::kCeilIfShrinking};
   return {n.builder().Invoke(ops::kResize, {n.Input(0), scales}, attrs)};
 }
 

@@ -65,16 +65,8 @@ struct Operator {
 template <typename Attrs>
 struct TypedOperator : Operator {};
 
-template <typename Attrs>
-Reuse NeverReuse(const Attrs& /*attrs*/, const KernelContext& /*k*/) {
-  return {};
-}
-
 // For operators whose result is always a view.
-template <typename Attrs>
-absl::Status NoKernel(const Attrs& /*attrs*/, const KernelContext& /*k*/) {
-  return absl::OkStatus();
-}
+inline absl::Status NoKernel(const KernelContext& /*k*/) { return absl::OkStatus(); }
 
 template <typename Attrs>
 struct ErasedAttrs {
@@ -90,19 +82,29 @@ struct ErasedAttrs {
     if constexpr (std::is_same_v<ElementwiseAttrs, Attrs>) return &Get(attrs).chain;
     return nullptr;
   }
+  // A function that needs no attributes may leave that parameter out.
   template <auto kFunction, typename Context>
-  static auto Call(const void* attrs, Context context) {
-    return kFunction(Get(attrs), context);
+  static auto Call([[maybe_unused]] const void* attrs, Context context) {
+    if constexpr (std::is_invocable_v<decltype(kFunction), Context>) {
+      return kFunction(context);
+    } else {
+      return kFunction(Get(attrs), context);
+    }
   }
 };
 
-template <typename Attrs, auto kShape, auto kKernel, auto kReuse = NeverReuse<Attrs>>
-constexpr TypedOperator<Attrs> Define(const char* name, const char* signature) {
+template <typename Attrs>
+Attrs AttrsOf(absl::Status (*shape)(const Attrs&, ShapeContext&));
+
+// The shape function decides the attribute type.
+template <auto kShape, auto kKernel, auto kReuse = NeverReuse>
+constexpr auto Define(const char* name, const char* signature) {
+  using Attrs = decltype(AttrsOf(kShape));
   using Erased = ErasedAttrs<Attrs>;
-  return {{name, signature, Erased::Read, Erased::Write, Erased::ChainOf,
-           Erased::template Call<kShape, ShapeContext&>,
-           Erased::template Call<kReuse, const KernelContext&>,
-           Erased::template Call<kKernel, const KernelContext&>}};
+  return TypedOperator<Attrs>{{name, signature, Erased::Read, Erased::Write, Erased::ChainOf,
+                               Erased::template Call<kShape, ShapeContext&>,
+                               Erased::template Call<kReuse, const KernelContext&>,
+                               Erased::template Call<kKernel, const KernelContext&>}};
 }
 
 }  // namespace vmexe

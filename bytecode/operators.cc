@@ -16,91 +16,77 @@ namespace ops {
 
 // Files name operators, so a name keeps its meaning for ever.
 constexpr TypedOperator<ElementwiseAttrs> kElementwise =
-    Define<ElementwiseAttrs, ElementwiseShape, ElementwiseKernel, ElementwiseReuse>("elementwise",
-                                                                                    "X X* -> C");
+    Define<ElementwiseShape, ElementwiseKernel, ElementwiseReuse>("elementwise", "X X* -> C");
 constexpr TypedOperator<EpilogueAttrs> kMatMul =
-    Define<EpilogueAttrs, MatMulShape, MatMulKernel>("matmul", "F W F? X* -> F");
+    Define<MatMulShape, MatMulKernel>("matmul", "F W F? X* -> F");
 constexpr TypedOperator<ReduceAttrs> kReduce =
-    Define<ReduceAttrs, ReduceShape, ReduceKernel>("reduce", "N I? -> N");
+    Define<ReduceShape, ReduceKernel>("reduce", "N I? -> N");
 constexpr TypedOperator<SoftmaxAttrs> kSoftmax =
-    Define<SoftmaxAttrs, SoftmaxShape, SoftmaxKernel, OverwriteFirst<SoftmaxAttrs>>("softmax",
-                                                                                    "F -> F");
+    Define<SoftmaxShape, SoftmaxKernel, OverwriteFirst>("softmax", "F -> F");
 constexpr TypedOperator<NormalizeAttrs> kNormalize =
-    Define<NormalizeAttrs, NormalizeShape, NormalizeKernel, OverwriteFirst<NormalizeAttrs>>(
-        "normalize", "F X* -> F");
+    Define<NormalizeShape, NormalizeKernel, OverwriteFirst>("normalize", "F X* -> F");
 
-constexpr TypedOperator<ConvAttrs> kConv =
-    Define<ConvAttrs, ConvShape, ConvKernel>("conv", "F W F? X* -> F");
+constexpr TypedOperator<ConvAttrs> kConv = Define<ConvShape, ConvKernel>("conv", "F W F? X* -> F");
 constexpr TypedOperator<ConvAttrs> kDepthwiseConv =
-    Define<ConvAttrs, DepthwiseConvShape, DepthwiseConvKernel>("depthwise_conv", "F F F? X* -> F");
+    Define<DepthwiseConvShape, DepthwiseConvKernel>("depthwise_conv", "F F F? X* -> F");
 constexpr TypedOperator<ConvTransposeAttrs> kConvTranspose =
-    Define<ConvTransposeAttrs, ConvTransposeShape, ConvTransposeKernel>("conv_transpose",
-                                                                        "F W F? X* -> F");
-constexpr TypedOperator<PoolAttrs> kPool =
-    Define<PoolAttrs, PoolShape, PoolKernel>("pool", "N -> N");
+    Define<ConvTransposeShape, ConvTransposeKernel>("conv_transpose", "F W F? X* -> F");
+constexpr TypedOperator<PoolAttrs> kPool = Define<PoolShape, PoolKernel>("pool", "N -> N");
 constexpr TypedOperator<NoAttrs> kAdaptivePool =
-    Define<NoAttrs, AdaptivePoolShape, AdaptivePoolKernel>("adaptive_pool", "N I -> N");
+    Define<AdaptivePoolShape, AdaptivePoolKernel>("adaptive_pool", "N I -> N");
 
 constexpr TypedOperator<RecurrentAttrs> kLstm =
-    Define<RecurrentAttrs, LstmShape, LstmKernel>("lstm", "F W W F? I? F? F? -> F F F");
+    Define<LstmShape, LstmKernel>("lstm", "F W W F? I? F? F? -> F F F");
 constexpr TypedOperator<GruAttrs> kGru =
-    Define<GruAttrs, GruShape, GruKernel>("gru", "F W W F? I? F? -> F F");
+    Define<GruShape, GruKernel>("gru", "F W W F? I? F? -> F F");
 
 constexpr TypedOperator<NoAttrs> kShapeOf =
-    Define<NoAttrs, ShapeOfShape, ShapeOfKernel>("shape_of", "X -> L");
+    Define<ShapeOfShape, ShapeOfKernel>("shape_of", "X -> L");
 constexpr TypedOperator<EnsureShapeAttrs> kEnsureShape =
-    Define<EnsureShapeAttrs, EnsureShapeShape, NoKernel<EnsureShapeAttrs>,
-           AlwaysView<EnsureShapeAttrs>>("ensure_shape", "T -> T");
+    Define<EnsureShapeShape, NoKernel, AlwaysView>("ensure_shape", "T -> T");
 constexpr TypedOperator<ReshapeAttrs> kReshape =
-    Define<ReshapeAttrs, ReshapeShape, NoKernel<ReshapeAttrs>, AlwaysView<ReshapeAttrs>>(
-        "reshape", "T I -> T");
+    Define<ReshapeShape, NoKernel, AlwaysView>("reshape", "T I -> T");
 constexpr TypedOperator<NoAttrs> kSqueeze =
-    Define<NoAttrs, SqueezeShape, NoKernel<NoAttrs>, AlwaysView<NoAttrs>>("squeeze", "T I? -> T");
+    Define<SqueezeShape, NoKernel, AlwaysView>("squeeze", "T I? -> T");
 constexpr TypedOperator<NoAttrs> kUnsqueeze =
-    Define<NoAttrs, UnsqueezeShape, NoKernel<NoAttrs>, AlwaysView<NoAttrs>>("unsqueeze",
-                                                                            "T I -> T");
+    Define<UnsqueezeShape, NoKernel, AlwaysView>("unsqueeze", "T I -> T");
 
 constexpr TypedOperator<TransposeAttrs> kTranspose =
-    Define<TransposeAttrs, TransposeShape, TransposeKernel, TransposeReuse>("transpose", "T -> T");
+    Define<TransposeShape, TransposeKernel, TransposeReuse>("transpose", "T -> T");
 constexpr TypedOperator<SliceAttrs> kSlice =
-    Define<SliceAttrs, SliceShape, SliceKernel, SliceReuse>("slice", "T I I I? I? -> T");
+    Define<SliceShape, SliceKernel, SliceReuse>("slice", "T I I I? I? -> T");
 constexpr TypedOperator<AxisAttrs> kConcat =
-    Define<AxisAttrs, ConcatShape, ConcatKernel, ConcatReuse>("concat", "T T* -> T");
+    Define<ConcatShape, ConcatKernel, ConcatReuse>("concat", "T T* -> T");
 constexpr TypedOperator<AxisAttrs> kSplit =
-    Define<AxisAttrs, SplitShape, SplitKernel>("split", "T I? -> T T*");
+    Define<SplitShape, SplitKernel>("split", "T I? -> T T*");
 constexpr TypedOperator<NoAttrs> kAppend =
-    Define<NoAttrs, AppendShape, AppendKernel, AppendReuse>("append", "T T -> T");
+    Define<AppendShape, AppendKernel, AppendReuse>("append", "T T -> T");
 constexpr TypedOperator<NoAttrs> kExpand =
-    Define<NoAttrs, ExpandShape, ExpandKernel, RepeatReuse>("expand", "T I -> T");
+    Define<ExpandShape, ExpandKernel, RepeatReuse>("expand", "T I -> T");
 constexpr TypedOperator<NoAttrs> kTile =
-    Define<NoAttrs, TileShape, TileKernel, RepeatReuse>("tile", "T I -> T");
-constexpr TypedOperator<PadAttrs> kPad =
-    Define<PadAttrs, PadShape, PadKernel>("pad", "T I T? I? -> T");
+    Define<TileShape, TileKernel, RepeatReuse>("tile", "T I -> T");
+constexpr TypedOperator<PadAttrs> kPad = Define<PadShape, PadKernel>("pad", "T I T? I? -> T");
 constexpr TypedOperator<AxisAttrs> kGather =
-    Define<AxisAttrs, GatherShape, GatherKernel, GatherReuse>("gather", "T I -> T");
+    Define<GatherShape, GatherKernel, GatherReuse>("gather", "T I -> T");
 constexpr TypedOperator<NoAttrs> kScatterNd =
-    Define<NoAttrs, ScatterNdShape, ScatterNdKernel, OverwriteFirst<NoAttrs>>("scatter_nd",
-                                                                              "T I T -> T");
+    Define<ScatterNdShape, ScatterNdKernel, OverwriteFirst>("scatter_nd", "T I T -> T");
 
-constexpr TypedOperator<NoAttrs> kRange =
-    Define<NoAttrs, RangeShape, RangeKernel>("range", "N N N -> N");
+constexpr TypedOperator<NoAttrs> kRange = Define<RangeShape, RangeKernel>("range", "N N N -> N");
 constexpr TypedOperator<ResizeAttrs> kResize =
-    Define<ResizeAttrs, ResizeShape, ResizeKernel>("resize", "N F? I? -> N");
+    Define<ResizeShape, ResizeKernel>("resize", "N F? I? -> N");
 
-constexpr TypedOperator<TopKAttrs> kTopK =
-    Define<TopKAttrs, TopKShape, TopKKernel>("top_k", "N I -> N L");
+constexpr TypedOperator<TopKAttrs> kTopK = Define<TopKShape, TopKKernel>("top_k", "N I -> N L");
 constexpr TypedOperator<NoAttrs> kNonZero =
-    Define<NoAttrs, NonZeroShape, NonZeroKernel>("non_zero", "B -> L");
+    Define<NonZeroShape, NonZeroKernel>("non_zero", "B -> L");
 
 constexpr TypedOperator<NmsAttrs> kNms =
-    Define<NmsAttrs, NmsShape, NmsKernel>("non_max_suppression", "F F I? F? F? -> L");
+    Define<NmsShape, NmsKernel>("non_max_suppression", "F F I? F? F? -> L");
 constexpr TypedOperator<BoxColumns> kValidRows =
-    Define<BoxColumns, ValidRowsShape, ValidRowsKernel>("valid_rows", "F F -> J F J");
+    Define<ValidRowsShape, ValidRowsKernel>("valid_rows", "F F -> J F J");
 constexpr TypedOperator<SuppressRowsAttrs> kSuppressRows =
-    Define<SuppressRowsAttrs, SuppressRowsShape, SuppressRowsKernel>("suppress_rows",
-                                                                     "F I I F -> J");
+    Define<SuppressRowsShape, SuppressRowsKernel>("suppress_rows", "F I I F -> J");
 constexpr TypedOperator<PickRowsAttrs> kPickRows =
-    Define<PickRowsAttrs, PickRowsShape, PickRowsKernel>("pick_rows", "N I -> N J");
+    Define<PickRowsShape, PickRowsKernel>("pick_rows", "N I -> N J");
 
 constexpr const Operator* kAll[] = {
     &kElementwise,   &kMatMul,        &kReduce,    &kSoftmax,      &kNormalize, &kConv,

@@ -5,7 +5,7 @@
 
 namespace vmexe {
 
-Reuse ElementwiseReuse(const ElementwiseAttrs& /*attrs*/, const KernelContext& k) {
+Reuse ElementwiseReuse(const KernelContext& k) {
   const TensorView& out = k.output();
   const int64_t count = out.count();
   uint32_t operands = 0;

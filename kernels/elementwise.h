@@ -7,7 +7,7 @@
 
 namespace vmexe {
 
-Reuse ElementwiseReuse(const ElementwiseAttrs& attrs, const KernelContext& k);
+Reuse ElementwiseReuse(const KernelContext& k);
 absl::Status ElementwiseKernel(const ElementwiseAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe

@@ -69,15 +69,9 @@ struct Reuse {
   int64_t byte_offset = 0;
 };
 
-template <typename Attrs>
-Reuse AlwaysView(const Attrs& /*attrs*/, const KernelContext& /*k*/) {
-  return Reuse::View();
-}
-
-template <typename Attrs>
-Reuse OverwriteFirst(const Attrs& /*attrs*/, const KernelContext& /*k*/) {
-  return Reuse::Overwrite(1);
-}
+inline Reuse NeverReuse(const KernelContext& /*k*/) { return {}; }
+inline Reuse AlwaysView(const KernelContext& /*k*/) { return Reuse::View(); }
+inline Reuse OverwriteFirst(const KernelContext& /*k*/) { return Reuse::Overwrite(1); }
 
 }  // namespace vmexe
 

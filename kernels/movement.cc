@@ -81,7 +81,7 @@ absl::Status BadIndex(int64_t index, int64_t length) {
 
 }  // namespace
 
-absl::Status ShapeOfKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status ShapeOfKernel(const KernelContext& k) {
   std::copy(k.input(0).shape.begin(), k.input(0).shape.end(), k.output().as<int64_t>());
   return absl::OkStatus();
 }
@@ -94,7 +94,7 @@ absl::Status TransposeKernel(const TransposeAttrs& attrs, const KernelContext& k
   return CopyThrough(TransposedView(attrs, k.input(0).shape), 0, k);
 }
 
-Reuse SliceReuse(const SliceAttrs& /*attrs*/, const KernelContext& k) {
+Reuse SliceReuse(const KernelContext& k) {
   const Shape& in = k.input(0).shape;
   const Shape& out = k.output().shape;
   int64_t offset = 0;
@@ -110,7 +110,7 @@ Reuse SliceReuse(const SliceAttrs& /*attrs*/, const KernelContext& k) {
   return Reuse::View(offset * k.input(0).element_size());
 }
 
-absl::Status SliceKernel(const SliceAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status SliceKernel(const KernelContext& k) {
   const auto strides = StridesOf(k.input(0).shape);
   StridedView view;
   int64_t offset = 0;
@@ -143,20 +143,20 @@ absl::Status SplitKernel(const AxisAttrs& attrs, const KernelContext& k) {
   return absl::OkStatus();
 }
 
-Reuse AppendReuse(const NoAttrs& /*attrs*/, const KernelContext& /*k*/) { return Reuse::Extend(); }
+Reuse AppendReuse(const KernelContext& /*k*/) { return Reuse::Extend(); }
 
-absl::Status AppendKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status AppendKernel(const KernelContext& k) {
   const int64_t kept = k.input(0).byte_size();
   CopyUnlessInPlace(k.input(0).data, kept, k.output().data);
   CopyBytes(k.input(1).data, k.input(1).byte_size(), k.output().data + kept);
   return absl::OkStatus();
 }
 
-Reuse RepeatReuse(const NoAttrs& /*attrs*/, const KernelContext& k) {
+Reuse RepeatReuse(const KernelContext& k) {
   return k.input(0).count() == k.output().count() ? Reuse::View() : Reuse();
 }
 
-absl::Status ExpandKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status ExpandKernel(const KernelContext& k) {
   const Shape& in = k.input(0).shape;
   const Shape& out = k.output().shape;
   const auto strides = StridesOf(in);
@@ -166,7 +166,7 @@ absl::Status ExpandKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
   return CopyThrough(view, 0, k);
 }
 
-absl::Status TileKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status TileKernel(const KernelContext& k) {
   const Shape& in = k.input(0).shape;
   const auto strides = StridesOf(in);
   StridedView view;
@@ -231,7 +231,7 @@ absl::Status GatherKernel(const AxisAttrs& attrs, const KernelContext& k) {
   return remap.Run(k);
 }
 
-absl::Status ScatterNdKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status ScatterNdKernel(const KernelContext& k) {
   // Copies, because the stores below could alias the originals.
   const TensorView indices = k.input(1);
   const TensorView out = k.output();

@@ -7,31 +7,31 @@
 
 namespace vmexe {
 
-absl::Status ShapeOfKernel(const NoAttrs& attrs, const KernelContext& k);
+absl::Status ShapeOfKernel(const KernelContext& k);
 
 Reuse TransposeReuse(const TransposeAttrs& attrs, const KernelContext& k);
 absl::Status TransposeKernel(const TransposeAttrs& attrs, const KernelContext& k);
 
-Reuse SliceReuse(const SliceAttrs& attrs, const KernelContext& k);
-absl::Status SliceKernel(const SliceAttrs& attrs, const KernelContext& k);
+Reuse SliceReuse(const KernelContext& k);
+absl::Status SliceKernel(const KernelContext& k);
 
 Reuse ConcatReuse(const AxisAttrs& attrs, const KernelContext& k);
 absl::Status ConcatKernel(const AxisAttrs& attrs, const KernelContext& k);
 absl::Status SplitKernel(const AxisAttrs& attrs, const KernelContext& k);
 
-Reuse AppendReuse(const NoAttrs& attrs, const KernelContext& k);
-absl::Status AppendKernel(const NoAttrs& attrs, const KernelContext& k);
+Reuse AppendReuse(const KernelContext& k);
+absl::Status AppendKernel(const KernelContext& k);
 
 // For expand and tile.
-Reuse RepeatReuse(const NoAttrs& attrs, const KernelContext& k);
-absl::Status ExpandKernel(const NoAttrs& attrs, const KernelContext& k);
-absl::Status TileKernel(const NoAttrs& attrs, const KernelContext& k);
+Reuse RepeatReuse(const KernelContext& k);
+absl::Status ExpandKernel(const KernelContext& k);
+absl::Status TileKernel(const KernelContext& k);
 
 absl::Status PadKernel(const PadAttrs& attrs, const KernelContext& k);
 
 Reuse GatherReuse(const AxisAttrs& attrs, const KernelContext& k);
 absl::Status GatherKernel(const AxisAttrs& attrs, const KernelContext& k);
-absl::Status ScatterNdKernel(const NoAttrs& attrs, const KernelContext& k);
+absl::Status ScatterNdKernel(const KernelContext& k);
 
 }  // namespace vmexe
 

@@ -112,7 +112,7 @@ absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k) {
   return absl::OkStatus();
 }
 
-absl::Status AdaptivePoolKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status AdaptivePoolKernel(const KernelContext& k) {
   const Shape& in = k.input(0).shape;
   const Shape& out = k.output().shape;
   const int64_t pixels = out.Count(0, 3);

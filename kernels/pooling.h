@@ -8,7 +8,7 @@
 namespace vmexe {
 
 absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k);
-absl::Status AdaptivePoolKernel(const NoAttrs& attrs, const KernelContext& k);
+absl::Status AdaptivePoolKernel(const KernelContext& k);
 
 }  // namespace vmexe
 

@@ -140,7 +140,7 @@ absl::Status Interpolate(const ResizeAttrs& attrs, const KernelContext& k) {
 
 }  // namespace
 
-absl::Status RangeKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status RangeKernel(const KernelContext& k) {
   VisitDType(k.output().dtype, [&]<typename T>(T) {
     const T start = *k.input(0).as<T>();
     const T step = *k.input(2).as<T>();

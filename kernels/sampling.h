@@ -7,7 +7,7 @@
 
 namespace vmexe {
 
-absl::Status RangeKernel(const NoAttrs& attrs, const KernelContext& k);
+absl::Status RangeKernel(const KernelContext& k);
 absl::Status ResizeKernel(const ResizeAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe

@@ -70,7 +70,7 @@ absl::Status TopKKernel(const TopKAttrs& attrs, const KernelContext& k) {
   return absl::OkStatus();
 }
 
-absl::Status NonZeroKernel(const NoAttrs& /*attrs*/, const KernelContext& k) {
+absl::Status NonZeroKernel(const KernelContext& k) {
   const TensorView& mask = k.input(0);
   const int64_t count = k.output().shape[1];
   const int64_t total = mask.count();

@@ -8,7 +8,7 @@
 namespace vmexe {
 
 absl::Status TopKKernel(const TopKAttrs& attrs, const KernelContext& k);
-absl::Status NonZeroKernel(const NoAttrs& attrs, const KernelContext& k);
+absl::Status NonZeroKernel(const KernelContext& k);
 
 }  // namespace vmexe
 

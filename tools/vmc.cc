@@ -19,11 +19,11 @@ namespace vmexe {
 namespace {
 
 constexpr const char* kExamples = R"(Examples:
-  vmc model.onnx                                  write model.vmexe beside it
+  vmc model.onnx                                   write model.vmexe beside it
   vmc model.onnx -o out.vmexe --shape 'x=?,3,?,?'  make a fixed input dynamic
-  vmc model.onnx --outputs features               stop at an inner tensor
+  vmc model.onnx --outputs features                stop at an inner tensor
   vmc model.relay --params weights.npz             bind weights by name
-  vmc model.onnx --emit ir                        show the optimized graph)";
+  vmc model.onnx --emit ir                         show the optimized graph)";
 
 struct Arguments {
   std::string model;

@@ -11,10 +11,12 @@ namespace {
 
 std::string ElementString(const TensorView& tensor, int64_t index) {
   if (tensor.dtype == DType::kBool) return tensor.IntegerAt(index) != 0 ? "true" : "false";
-  if (tensor.dtype == DType::kFloat16)
+  if (tensor.dtype == DType::kFloat16) {
     return absl::StrCat(Float16ToFloat(tensor.as<uint16_t>()[index]));
-  if (tensor.dtype == DType::kBfloat16)
+  }
+  if (tensor.dtype == DType::kBfloat16) {
     return absl::StrCat(Bfloat16ToFloat(tensor.as<uint16_t>()[index]));
+  }
   return VisitDType(tensor.dtype,
                     [&]<typename T>(T) { return absl::StrCat(+tensor.as<T>()[index]); });
 }

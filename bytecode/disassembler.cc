@@ -75,8 +75,9 @@ std::string Disassemble(const Program& program) {
   for (const Function& function : program.functions) {
     absl::StrAppend(&text, text.empty() ? "" : "\n", "@", function.name, "(",
                     Join(program, function.parameters), "):\n");
-    for (size_t i = 0; i < function.code.size(); ++i)
+    for (size_t i = 0; i < function.code.size(); ++i) {
       absl::StrAppendFormat(&text, "%5d  %s\n", i, Disassemble(program, function.code[i]));
+    }
   }
   return text;
 }

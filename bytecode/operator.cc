@@ -67,8 +67,9 @@ absl::StatusOr<DType> CheckChain(const Chain& chain, bool is_epilogue,
   if (is_epilogue) types.push_back(DType::kFloat32);
   for (const std::optional<DType>& operand : operands) types.push_back(*operand);
   VMEXE_ASSIGN_OR_RETURN(const DType result, chain.ResultType(types));
-  if (is_epilogue && result != DType::kFloat32)
+  if (is_epilogue && result != DType::kFloat32) {
     return TypeError("an epilogue gives ", Name(result));
+  }
   return result;
 }
 
@@ -106,8 +107,9 @@ absl::StatusOr<std::vector<DType>> Operator::ResultTypes(
     const size_t first = is_epilogue ? std::min<size_t>(NumFixed(inputs), operands.size()) : 0;
     VMEXE_ASSIGN_OR_RETURN(shared, CheckChain(*program, is_epilogue, operands.subspan(first)));
   }
-  if (results < NumFixed(outputs) || EntryAt(outputs, results - 1) == nullptr)
+  if (results < NumFixed(outputs) || EntryAt(outputs, results - 1) == nullptr) {
     return TypeError("it cannot have ", results, " results");
+  }
   std::vector<DType> types;
   for (int i = 0; i < results; ++i) {
     const char letter = EntryAt(outputs, i)->letter;

@@ -15,8 +15,9 @@ const char* Name(Opcode opcode) {
 absl::Status CheckSizes(const std::vector<Port::Size>& sizes) {
   std::vector<int64_t> smallest;
   smallest.reserve(sizes.size());
-  for (const Port::Size& size : sizes)
+  for (const Port::Size& size : sizes) {
     smallest.push_back(size.value == Port::kDynamic ? 0 : size.value);
+  }
   return Shape::FromSizes(smallest).status();
 }
 

@@ -76,8 +76,9 @@ absl::StatusOr<Instruction> DecodeInstruction(const fb::Instruction* encoded) {
   instruction.origin = std::string(Text(encoded->origin()));
   if (instruction.opcode != Opcode::kInvoke) return instruction;
   instruction.op = OperatorNamed(Text(encoded->op()));
-  if (instruction.op == nullptr)
+  if (instruction.op == nullptr) {
     return Unsupported("unknown operator '", Text(encoded->op()), "'; upgrade vmexe");
+  }
   AttributeList attributes;
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->attributes(), attributes, DecodeAttribute));
   VMEXE_ASSIGN_OR_RETURN(instruction.attrs, instruction.op->read_attrs(attributes));
@@ -108,8 +109,9 @@ absl::StatusOr<Port> DecodePort(const fb::Port* encoded) {
   VMEXE_ASSIGN_OR_RETURN(port.dtype, DecodeDType(encoded->dtype()));
   if (encoded->shape() == nullptr) return port;
   port.shape.emplace();
-  for (const fb::Size* size : *encoded->shape())
+  for (const fb::Size* size : *encoded->shape()) {
     port.shape->push_back({size->value(), size->label()->str()});
+  }
   return port;
 }
 
@@ -120,8 +122,9 @@ absl::StatusOr<HostTensor> DecodeConstant(const fb::Constant* encoded, absl::str
   VMEXE_ASSIGN_OR_RETURN(constant.shape, Shape::FromSizes(DecodeIntegers(*encoded->shape())));
   const auto* layout =
       std::find(std::begin(kLayoutNames), std::end(kLayoutNames), Text(encoded->layout()));
-  if (layout == std::end(kLayoutNames))
+  if (layout == std::end(kLayoutNames)) {
     return Unsupported("unknown layout '", Text(encoded->layout()), "'; upgrade vmexe");
+  }
   constant.layout = static_cast<Layout>(layout - kLayoutNames);
   if (constant.layout == Layout::kPanels16 &&
       (constant.rank() < 2 || constant.dtype != DType::kFloat32)) {
@@ -167,10 +170,12 @@ absl::StatusOr<Program> ParseProgram(absl::string_view file,
   VMEXE_ASSIGN_OR_RETURN(const FileHeader header, ReadHeader(file));
   const absl::string_view section = file.substr(sizeof(header), header.program_bytes);
   const absl::string_view weights = file.substr(sizeof(header) + header.program_bytes);
-  if (XXH3_64bits(section.data(), section.size()) != header.program_checksum)
+  if (XXH3_64bits(section.data(), section.size()) != header.program_checksum) {
     return InvalidFile("the program is damaged: its checksum does not match");
-  if (XXH3_64bits(weights.data(), weights.size()) != header.weight_checksum)
+  }
+  if (XXH3_64bits(weights.data(), weights.size()) != header.weight_checksum) {
     return InvalidFile("the weights are damaged: their checksum does not match");
+  }
 
   // A table takes at least 4 bytes, unless a file reuses tables to blow up its size.
   constexpr int kMaxDepth = 8;

@@ -66,9 +66,10 @@ class FunctionVerifier {
       VMEXE_RETURN_IF_ERROR(Check(
           (operand.bank == Bank::kTensor || operand.bank == Bank::kInteger) && Exists(operand),
           "a destination is not a register"));
-      if (operands.size() > 1)
+      if (operands.size() > 1) {
         VMEXE_RETURN_IF_ERROR(
             Check(seen.emplace(operand.bank, operand.index).second, "a register is written twice"));
+      }
     }
     return absl::OkStatus();
   }

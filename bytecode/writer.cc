@@ -46,20 +46,24 @@ class Encoder {
 
   Offset<flatbuffers::Vector<const fb::Operand*>> Encode(const Operands& operands) {
     std::vector<fb::Operand> encoded;
-    for (const Operand& operand : operands)
+    for (const Operand& operand : operands) {
       encoded.emplace_back(operand.index, static_cast<uint8_t>(operand.bank), operand.last_use);
+    }
     return builder_.CreateVectorOfStructs(encoded);
   }
 
   Offset<fb::Attribute> Encode(const Attribute& attribute) {
     const auto name = Text(attribute.name);
-    if (const auto* integer = std::get_if<int64_t>(&attribute.value))
+    if (const auto* integer = std::get_if<int64_t>(&attribute.value)) {
       return fb::CreateAttribute(builder_, name, *integer);
-    if (const auto* real = std::get_if<float>(&attribute.value))
+    }
+    if (const auto* real = std::get_if<float>(&attribute.value)) {
       return fb::CreateAttribute(builder_, name, flatbuffers::nullopt, *real);
-    if (const auto* text = std::get_if<std::string>(&attribute.value))
+    }
+    if (const auto* text = std::get_if<std::string>(&attribute.value)) {
       return fb::CreateAttribute(builder_, name, flatbuffers::nullopt, flatbuffers::nullopt,
                                  Text(*text));
+    }
     return fb::CreateAttribute(
         builder_, name, flatbuffers::nullopt, flatbuffers::nullopt, 0,
         builder_.CreateVector(std::get<std::vector<int64_t>>(attribute.value)));

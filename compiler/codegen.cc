@@ -135,8 +135,9 @@ class Generator {
 
   Operands Define(const Values& values) {
     Operands operands;
-    for (const Value* value : values)
+    for (const Value* value : values) {
       operands.push_back(places_[value->id] = registers_.Take(TypeOf(value)));
+    }
     return operands;
   }
 
@@ -171,8 +172,9 @@ class Generator {
   void Retire(const Values& values, const Region& region, const Values& inherited) {
     absl::flat_hash_set<const Value*> skipped(inherited.begin(), inherited.end());
     for (const Value* value : values) {
-      if (value->region == &region && skipped.insert(value).second)
+      if (value->region == &region && skipped.insert(value).second) {
         registers_.Give(places_[value->id]);
+      }
     }
   }
 
@@ -235,8 +237,9 @@ class Generator {
         return source.bank == destinations[i].bank && source.index == destinations[i].index;
       };
       if (is_destination(sources[i]) &&
-          std::count_if(sources.begin(), sources.end(), is_destination) == 1)
+          std::count_if(sources.begin(), sources.end(), is_destination) == 1) {
         continue;
+      }
       from.push_back(sources[i]);
       to.push_back(destinations[i]);
     }
@@ -351,14 +354,17 @@ Program GenerateCode(const ir::Module& module) {
   Program program;
   std::vector<Operand> places(module.values.size());
   program.functions.resize(module.functions.size());
-  for (size_t i = 0; i < module.functions.size(); ++i)
+  for (size_t i = 0; i < module.functions.size(); ++i) {
     Generator(program, program.functions[i], places).Generate(module.functions[i]);
+  }
   const ir::Function& entry = module.functions[0];
-  for (size_t i = 0; i < entry.parameters.size(); ++i)
+  for (size_t i = 0; i < entry.parameters.size(); ++i) {
     program.inputs.push_back(
         ir::PortFor(entry.parameters[i].name, entry.body->parameters[i]->type));
-  for (size_t i = 0; i < entry.results.size(); ++i)
+  }
+  for (size_t i = 0; i < entry.results.size(); ++i) {
     program.outputs.push_back(ir::PortFor(entry.results[i].name, entry.body->results[i]->type));
+  }
   return program;
 }
 

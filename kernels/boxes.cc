@@ -48,12 +48,15 @@ absl::Status NmsKernel(const NmsAttrs& attrs, const KernelContext& k) {
   SuppressionProblem common = {.count = scores.shape[2],
                                .centered = attrs.centered,
                                .max_accepted = out.shape[0] / problems};
-  if (const float* threshold = k.optional_floats(NmsAttrs::kIouThreshold))
+  if (const float* threshold = k.optional_floats(NmsAttrs::kIouThreshold)) {
     common.iou_threshold = *threshold;
-  if (const float* threshold = k.optional_floats(NmsAttrs::kScoreThreshold))
+  }
+  if (const float* threshold = k.optional_floats(NmsAttrs::kScoreThreshold)) {
     common.score_threshold = *threshold;
-  if (!(common.iou_threshold >= 0 && common.iou_threshold <= 1))
+  }
+  if (!(common.iou_threshold >= 0 && common.iou_threshold <= 1)) {
     return OutOfRange("the IoU threshold ", common.iou_threshold, " is outside [0, 1]");
+  }
 
   const int workers = WorkersOn(problems, k);
   VMEXE_ASSIGN_OR_RETURN(const Suppressor suppressor,
@@ -98,8 +101,9 @@ absl::Status ValidRowsKernel(const BoxColumns& attrs, const KernelContext& k) {
                   int32_t valid = 0;
                   for (int32_t i = 0; i < count; ++i, row += width) {
                     if (!(row[attrs.score_column] > threshold &&
-                          (attrs.class_column < 0 || row[attrs.class_column] >= 0)))
+                          (attrs.class_column < 0 || row[attrs.class_column] >= 0))) {
                       continue;
+                    }
                     std::copy_n(row, width, kept + valid * width);
                     indices[valid++] = i;
                   }
@@ -142,14 +146,16 @@ absl::Status SuppressRowsKernel(const SuppressRowsAttrs& attrs, const KernelCont
                     continue;
                   }
                   const float* first = rows.floats() + batch * count * problem.stride;
-                  for (int64_t i = 0; i < problem.count; ++i)
+                  for (int64_t i = 0; i < problem.count; ++i) {
                     scores[i] = first[i * problem.stride + attrs.score_column];
+                  }
                   problem.scores = scores;
                   problem.coordinates = first + attrs.corner_column;
                   if (attrs.class_column >= 0) problem.classes = first + attrs.class_column;
                   for (const Survivor& survivor :
-                       absl::Span(survivors, suppressor.Run(problem, worker, survivors)))
+                       absl::Span(survivors, suppressor.Run(problem, worker, survivors))) {
                     places[survivor.place] = survivor.box;
+                  }
                 }
               });
   return absl::OkStatus();

@@ -38,8 +38,9 @@ struct TransposedConv {
       const float* row =
           input + (run.image * g.y.input + y) * g.x.input * g.input_channels + group * group_inputs;
       ForEachReachingTap(g.x, first_x, [&](int64_t tap_x, int64_t x) {
-        for (int64_t i = 0; i < rows; ++i, ++x)
+        for (int64_t i = 0; i < rows; ++i, ++x) {
           table[segments * rows + i] = x >= 0 && x < g.x.input ? row + x * g.input_channels : zeros;
+        }
         depths[segments++] = (tap_y * g.x.kernel + tap_x) * group_inputs;
       });
     });

@@ -15,8 +15,9 @@ void CopyStrided(const std::byte* from, int64_t stride, int64_t count, std::byte
     std::memcpy(element, from, kSize);
     for (int64_t i = 0; i < count; ++i) std::memcpy(to + i * kSize, element, kSize);
   } else {
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = 0; i < count; ++i) {
       std::memcpy(to + i * kSize, from + i * stride * kSize, kSize);
+    }
   }
 }
 

@@ -14,7 +14,7 @@ constexpr int64_t kRowGrain = 24;
 constexpr int64_t kL1Floats = 6 * 1024;
 
 // Weights larger than this leave L2 between blocks, so blocks must be tall
-// enough to pay for fetching them again.
+// enough to pay for fetching them again, yet fit L2 beside a slab of them.
 constexpr int64_t kL2Floats = 128 * 1024;
 
 }  // namespace
@@ -33,7 +33,7 @@ GemmTiling::GemmTiling(const Sizes& sizes, int threads) : sizes_(sizes) {
   if (sizes.rows <= 2 * kRowGrain) {
     block_rows_ = sizes.rows;
   } else if (sizes.depth * sizes.columns > kL2Floats) {
-    block_rows_ = kMaxBlockRows;
+    block_rows_ = 4 * kRowGrain;
   } else {
     const int64_t fitting = kL1Floats / (sizes.depth + sizes.columns * sizes.groups);
     block_rows_ = std::clamp(fitting - fitting % kRowGrain, 2 * kRowGrain, kMaxBlockRows);

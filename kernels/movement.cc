@@ -48,8 +48,9 @@ void ForEachPartRow(const TensorView& whole, absl::Span<Part* const> parts, int6
                   std::byte* column = whole.data;
                   for (const TensorView* part : parts) {
                     const int64_t bytes = part->shape[axis] * entry_bytes;
-                    for (int64_t row = first; row < std::min(first + band, end); ++row)
+                    for (int64_t row = first; row < std::min(first + band, end); ++row) {
                       move(part->data + row * bytes, column + row * row_bytes, bytes);
+                    }
                     column += bytes;
                   }
                 }
@@ -101,8 +102,9 @@ Reuse SliceReuse(const KernelContext& k) {
   int64_t stride = 1;
   int64_t taken = 1;
   for (int axis = in.rank() - 1; axis >= 0; --axis) {
-    if (out[axis] == 0 || (out[axis] > 1 && (k.mapping.step[axis] != 1 || taken != stride)))
+    if (out[axis] == 0 || (out[axis] > 1 && (k.mapping.step[axis] != 1 || taken != stride))) {
       return {};
+    }
     offset += k.mapping.start[axis] * stride;
     stride *= in[axis];
     taken *= out[axis];
@@ -161,8 +163,9 @@ absl::Status ExpandKernel(const KernelContext& k) {
   const Shape& out = k.output().shape;
   const auto strides = StridesOf(in);
   StridedView view;
-  for (int axis = 0, own = in.rank() - out.rank(); axis < out.rank(); ++axis, ++own)
+  for (int axis = 0, own = in.rank() - out.rank(); axis < out.rank(); ++axis, ++own) {
     view.AddAxis(out[axis], own < 0 || in[own] == 1 ? 0 : strides[own]);
+  }
   return CopyThrough(view, 0, k);
 }
 

@@ -65,8 +65,9 @@ absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack
                                     const KernelContext& k) {
   if (weights.layout == Layout::kPanels16) {
     const MatrixStack stored(weights.shape);
-    if (stored.count != stack.count || stored.rows != stack.rows)
+    if (stored.count != stack.count || stored.rows != stack.rows) {
       return InvalidFile("the weights are packed for another operator");
+    }
     return PanelStack{weights.floats(), stack};
   }
   VMEXE_ASSIGN_OR_RETURN(float* packed, k.Scratch<float>(stack.packed_matrix_size(), stack.count));

@@ -29,8 +29,9 @@ class Recurrence {
 
   absl::Status Run() {
     for (int64_t row = 0; row < batch_; ++row) {
-      if (Length(row) < 0 || Length(row) > steps_)
+      if (Length(row) < 0 || Length(row) > steps_) {
         return OutOfRange("a sequence length of ", Length(row), " is outside [0, ", steps_, "]");
+      }
     }
     for (int output = 1; output < std::ssize(k_.outputs); ++output) {
       const TensorView& state = k_.output(output);

@@ -19,8 +19,9 @@ template <typename T>
 T IdentityOf(Reduction kind) {
   using Limits = std::numeric_limits<T>;
   if (kind == Reduction::kMin) return Limits::has_infinity ? Limits::infinity() : Limits::max();
-  if (kind == Reduction::kMax)
+  if (kind == Reduction::kMax) {
     return Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest();
+  }
   return kind == Reduction::kProduct ? 1 : 0;
 }
 
@@ -44,8 +45,9 @@ void ReduceBlock(Reduction kind, const T* in, int64_t rows, int64_t row_stride, 
   } else {
     std::fill_n(out, columns, IdentityOf<T>(kind));
     for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t i = 0; i < columns; ++i)
+      for (int64_t i = 0; i < columns; ++i) {
         out[i] = Combine(kind, out[i], in[row * row_stride + i]);
+      }
     }
   }
 }
@@ -95,8 +97,9 @@ absl::Status Reduce(Reduction kind, const KernelContext& k) {
   for (int axis = shape.rank(); shape.Count(0, axis) * inner > count;) {
     for (; !k.mapping.axes[axis - 1]; --axis) inner *= shape[axis - 1];
     int64_t length = 1;
-    for (; axis > 0 && (k.mapping.axes[axis - 1] || shape[axis - 1] == 1); --axis)
+    for (; axis > 0 && (k.mapping.axes[axis - 1] || shape[axis - 1] == 1); --axis) {
       length *= shape[axis - 1];
+    }
     const AxisSplit split(shape.Count(0, axis), length, inner);
     T* result = out;
     if (split.outer * inner > count) {

@@ -51,8 +51,9 @@ absl::Status Remap::Run(const KernelContext& k, const std::byte* fill) {
   const auto copy_rows = [&](int64_t row, int64_t end, int /*worker*/) {
     int64_t position[kMaxRank];
     int64_t rest = row;
-    for (int axis = outer_axes - 1; axis >= 0; rest /= axes_[axis--].size)
+    for (int axis = outer_axes - 1; axis >= 0; rest /= axes_[axis--].size) {
       position[axis] = rest % axes_[axis].size;
+    }
     for (std::byte* out = k.output().data + row * row_bytes; row < end; ++row) {
       int64_t source_row = 0;
       bool outside = false;
@@ -69,8 +70,9 @@ absl::Status Remap::Run(const KernelContext& k, const std::byte* fill) {
                     run_lengths[run] * block_bytes, out);
         }
       }
-      for (int axis = outer_axes - 1; axis >= 0 && ++position[axis] == axes_[axis].size; --axis)
+      for (int axis = outer_axes - 1; axis >= 0 && ++position[axis] == axes_[axis].size; --axis) {
         position[axis] = 0;
+      }
     }
   };
   ParallelFor(k.threads, k.output().byte_size() / row_bytes,

@@ -71,9 +71,10 @@ absl::Status ResizeNearest(const ResizeAttrs& attrs, const KernelContext& k) {
       continue;
     }
     VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(resized.size));
-    for (int64_t i = 0; i < resized.size; ++i)
+    for (int64_t i = 0; i < resized.size; ++i) {
       sources[i] = resized.Inside(Round(attrs.rounding, resized.Coordinate(attrs.coordinates, i),
                                         resized.size < resized.input_size));
+    }
     remap.AddAxis(resized.input_size, resized.size, sources);
   }
   return remap.Run(k);
@@ -145,8 +146,9 @@ absl::Status RangeKernel(const KernelContext& k) {
     const T start = *k.input(0).as<T>();
     const T step = *k.input(2).as<T>();
     T* out = k.output().as<T>();
-    for (int64_t i = 0, count = k.output().count(); i < count; ++i)
+    for (int64_t i = 0, count = k.output().count(); i < count; ++i) {
       out[i] = ApplyFunction<Fn::kMultiplyAdd>(static_cast<T>(i), step, start);
+    }
   });
   return absl::OkStatus();
 }

@@ -36,10 +36,12 @@ template <typename To, typename From>
 To Convert(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     if (std::isnan(value)) return 0;
-    if (value <= static_cast<From>(std::numeric_limits<To>::min()))
+    if (value <= static_cast<From>(std::numeric_limits<To>::min())) {
       return std::numeric_limits<To>::min();
-    if (value >= static_cast<From>(std::numeric_limits<To>::max()))
+    }
+    if (value >= static_cast<From>(std::numeric_limits<To>::max())) {
       return std::numeric_limits<To>::max();
+    }
   }
   return static_cast<To>(value);
 }
@@ -65,8 +67,9 @@ T Remainder(T a, T b) {
 template <typename T>
 T Power(T base, T exponent) {
   if constexpr (std::is_integral_v<T>) {
-    if (IsNegative(exponent))
+    if (IsNegative(exponent)) {
       return base == 1 || base == static_cast<T>(-1) ? (exponent % 2 == 0 ? 1 : base) : 0;
+    }
     auto result = Wrapping(T{1});
     for (auto factor = Wrapping(base); exponent != 0; exponent /= 2, factor *= factor) {
       if (exponent % 2 != 0) result *= factor;

@@ -51,8 +51,9 @@ void TernaryStep(const Strip* arguments, const Strip& out, int64_t rows, int64_t
     const T* b = arguments[1].row<const T>(row);
     const T* c = arguments[2].row<const T>(row);
     T* to = out.row<T>(row);
-    for (int64_t i = 0; i < columns; ++i)
+    for (int64_t i = 0; i < columns; ++i) {
       to[i] = kFunction(a[i * steps[0]], b[i * steps[1]], c[i * steps[2]]);
+    }
   }
 }
 

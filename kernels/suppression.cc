@@ -71,11 +71,13 @@ class Ranking {
   void SortMany(int64_t count) {
     // It keeps a buffer, which it would otherwise allocate for every call.
     static thread_local const hwy::Sorter sorter;
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = 0; i < count; ++i) {
       keys_[i] = SortKey(scores_[indices_[i]]) << 32 | ~static_cast<uint32_t>(indices_[i]);
+    }
     sorter(keys_, count, hwy::SortDescending());
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = 0; i < count; ++i) {
       indices_[i] = static_cast<int32_t>(~static_cast<uint32_t>(keys_[i]));
+    }
   }
 
   // A score with about `wanted_` boxes above it, judged from a sample. A bad guess
@@ -154,8 +156,9 @@ int64_t Suppressor::Run(const SuppressionProblem& problem, int worker, Survivor*
       if (!problem.passes_non_positive || problem.scores[index] > 0) {
         const Box box = BoxAt(problem, index);
         if (OverlapsAny(box, suppressing, threshold)) continue;
-        if (problem.classes == nullptr || problem.classes[index * problem.stride] >= 0)
+        if (problem.classes == nullptr || problem.classes[index * problem.stride] >= 0) {
           suppressing.push_back(box);
+        }
         ++accepted;
       }
       survivors[written++] = {index, place};

@@ -65,10 +65,11 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path,
   file.path_ = replaces ? fs::canonical(path, error).string() : path;  // A link stays a link.
   std::string target = path;
   const bool direct = fs::exists(old) && !replaces;
-  if (!direct)
+  if (!direct) {
     target = fs::path(file.path_)
                  .replace_filename(absl::StrCat(".vmexe-", absl::Hex(std::random_device()())))
                  .string();
+  }
 
   std::FILE* stream = std::fopen(target.c_str(), direct ? "wbe" : "wbxe");
   if (stream == nullptr) return SystemError("write", path);
@@ -76,8 +77,9 @@ absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path,
   if (replaces) fs::permissions(target, old.permissions(), error);
   int failure = 0;
   for (absl::string_view piece : pieces) {
-    if (failure == 0 && !piece.empty() && std::fwrite(piece.data(), piece.size(), 1, stream) != 1)
+    if (failure == 0 && !piece.empty() && std::fwrite(piece.data(), piece.size(), 1, stream) != 1) {
       failure = errno;
+    }
   }
   if (std::fclose(stream) != 0 && failure == 0) failure = errno;
   if (failure != 0) return SystemError("write", path, failure);
@@ -92,8 +94,9 @@ PendingFile::~PendingFile() {
 }
 
 absl::Status PendingFile::Commit() {
-  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0)
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) {
     return SystemError("write", path_);
+  }
   temporary_.clear();
   return absl::OkStatus();
 }

@@ -47,8 +47,9 @@ absl::Status ParseType(absl::string_view text, Description& description) {
   if (absl::StartsWith(text, "[")) return Unsupported("arrays of records are not supported");
   const std::vector<absl::string_view> parts =
       absl::StrSplit(text, absl::MaxSplits(absl::ByAnyChar("'\""), 2));
-  if (parts.size() != 3 || parts[1].size() < 2)
+  if (parts.size() != 3 || parts[1].size() < 2) {
     return InvalidFile("the .npy header names no dtype");
+  }
   description.big_endian = parts[1][0] == '>';
   for (int i = 0; i < kNumDTypes; ++i) {
     description.dtype = static_cast<DType>(i);
@@ -72,8 +73,9 @@ absl::StatusOr<Description> ParseHeader(absl::string_view header) {
   for (absl::string_view size :
        absl::StrSplit(tuple.substr(0, tuple.find(')')), ',', absl::SkipWhitespace())) {
     // Python 2 wrote long integers with an L.
-    if (!absl::SimpleAtoi(absl::StripSuffix(size, "L"), &sizes.emplace_back()))
+    if (!absl::SimpleAtoi(absl::StripSuffix(size, "L"), &sizes.emplace_back())) {
       return InvalidFile("the .npy header's shape is malformed");
+    }
   }
   VMEXE_ASSIGN_OR_RETURN(description.shape, Shape::FromSizes(sizes));
   return description;
@@ -82,8 +84,9 @@ absl::StatusOr<Description> ParseHeader(absl::string_view header) {
 HostTensor FromFortranOrder(const HostTensor& stored) {
   HostTensor tensor = HostTensor::Allocate(stored.dtype, stored.shape);
   StridedView view;
-  for (int axis = 0; axis < stored.rank(); ++axis)
+  for (int axis = 0; axis < stored.rank(); ++axis) {
     view.AddAxis(stored.shape[axis], stored.shape.Count(0, axis));
+  }
   if (tensor.count() > 0) view.Copy(stored.data, stored.element_size(), tensor.data, 1);
   return tensor;
 }
@@ -94,8 +97,9 @@ absl::StatusOr<HostTensor> ParseNpy(const FileContents& file) {
   absl::string_view rest = file.bytes;
   if (!absl::ConsumePrefix(&rest, kMagic)) return InvalidFile("this is not a .npy file");
   if (rest.size() < 6) return InvalidFile("the .npy file is cut off in its header");
-  if (rest[0] < 1 || rest[0] > 3)
+  if (rest[0] < 1 || rest[0] > 3) {
     return Unsupported(".npy version ", int{rest[0]}, " is not known");
+  }
   const size_t length_bytes = rest[0] == 1 ? 2 : 4;
   uint32_t length = 0;
   std::memcpy(&length, rest.data() + 2, length_bytes);
@@ -114,12 +118,14 @@ absl::StatusOr<HostTensor> ParseNpy(const FileContents& file) {
                        " bytes, but the .npy file holds ", rest.size());
   }
   const int size = tensor.element_size();
-  if (description.big_endian || (file.bytes.size() - rest.size()) % size != 0)
+  if (description.big_endian || (file.bytes.size() - rest.size()) % size != 0) {
     tensor = HostTensor::CopyOf(tensor);
+  }
   if (description.big_endian) {
     for (std::byte *element = tensor.data, *end = element + rest.size(); element < end;
-         element += size)
+         element += size) {
       std::reverse(element, element + size);
+    }
   }
   return description.fortran_order ? FromFortranOrder(tensor) : tensor;
 }

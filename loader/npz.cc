@@ -28,8 +28,9 @@ Archive Open(const Source& source, int flags) {
 
 absl::StatusOr<HostTensor> ReadEntry(zip_t* archive, const zip_stat_t& entry,
                                      uint64_t archive_bytes) {
-  if (entry.size / kMaxCompressionRatio > archive_bytes)
+  if (entry.size / kMaxCompressionRatio > archive_bytes) {
     return InvalidFile("its size is impossible");
+  }
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
       zip_fopen_index(archive, entry.index, 0), zip_fclose);
   if (file == nullptr) return InvalidFile(zip_strerror(archive));
@@ -55,8 +56,9 @@ absl::StatusOr<std::vector<NamedTensor>> ParseNpz(absl::string_view bytes) {
   std::vector<NamedTensor> arrays;
   for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     zip_stat_t entry;
-    if (zip_stat_index(archive.get(), i, 0, &entry) != 0)
+    if (zip_stat_index(archive.get(), i, 0, &entry) != 0) {
       return InvalidFile(zip_strerror(archive.get()));
+    }
     absl::StatusOr<HostTensor> tensor = ReadEntry(archive.get(), entry, bytes.size());
     if (!tensor.ok()) return WithContext(tensor.status(), absl::StrCat("entry '", entry.name, "'"));
     arrays.push_back({std::string(absl::StripSuffix(entry.name, ".npy")), *std::move(tensor)});
@@ -79,15 +81,17 @@ absl::StatusOr<std::string> SerializeNpz(absl::Span<const NamedTensor> arrays) {
     const int64_t index = zip_file_add(archive.get(), (name + ".npy").c_str(), source,
                                        ZIP_FL_ENC_UTF_8 | ZIP_FL_OVERWRITE);
     if (index < 0) zip_source_free(source);
-    if (index < 0 || zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0)
+    if (index < 0 || zip_set_file_compression(archive.get(), index, ZIP_CM_STORE, 0) != 0) {
       return failed();
+    }
   }
   if (zip_close(archive.get()) != 0) return failed();
   static_cast<void>(archive.release());  // Closing has freed it.
 
   zip_stat_t written;
-  if (zip_source_stat(sink.get(), &written) != 0 || zip_source_open(sink.get()) != 0)
+  if (zip_source_stat(sink.get(), &written) != 0 || zip_source_open(sink.get()) != 0) {
     return failed();
+  }
   std::string bytes(written.size, '\0');
   const int64_t count = zip_source_read(sink.get(), bytes.data(), bytes.size());
   zip_source_close(sink.get());

@@ -8,8 +8,9 @@ void RequireIndexable(Dim boxes, ShapeContext& c) {
 }
 
 void RequireSingle(int operand, ShapeContext& c) {
-  if (c.has(operand))
+  if (c.has(operand)) {
     c.Require(Equal(c.count(operand), 1), "a threshold or limit must be a single number");
+  }
 }
 
 void RequireColumns(Dim first, int count, ShapeContext& c) {
@@ -33,8 +34,9 @@ absl::Status CheckRows(const BoxColumns& columns, ShapeContext& c) {
 }  // namespace
 
 absl::Status NmsShape(const NmsAttrs& /*attrs*/, ShapeContext& c) {
-  if (c.rank(NmsAttrs::kBoxes) != 3 || c.rank(NmsAttrs::kScores) != 3)
+  if (c.rank(NmsAttrs::kBoxes) != 3 || c.rank(NmsAttrs::kScores) != 3) {
     return ShapeMismatch("boxes and scores must have rank 3");
+  }
   const Dim batch = c.Unify(c.size(NmsAttrs::kBoxes, 0), c.size(NmsAttrs::kScores, 0),
                             "the batches of boxes and scores");
   const Dim boxes = c.Unify(c.size(NmsAttrs::kBoxes, 1), c.size(NmsAttrs::kScores, 2),
@@ -76,8 +78,9 @@ absl::Status PickRowsShape(const PickRowsAttrs& /*attrs*/, ShapeContext& c) {
   if (c.rank(1) != 2) return ShapeMismatch("the places must be [batch, n]");
   RequireColumns(0, 1, c);
   Dims out = c.shape(0);
-  for (int axis = 0; axis < 2; ++axis)
+  for (int axis = 0; axis < 2; ++axis) {
     out[axis] = c.Unify(out[axis], c.size(1, axis), "the numbers of rows and places");
+  }
   VMEXE_RETURN_IF_ERROR(c.SetOutput(0, out));
   return c.SetOutput(1, {out[0]});
 }

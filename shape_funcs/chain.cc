@@ -47,8 +47,9 @@ std::optional<Chain::Step> ParseStep(absl::string_view text, size_t earlier_step
   if (name == std::end(kNames)) return std::nullopt;
   Chain::Step step{static_cast<Fn>(name - kNames)};
   const std::optional<DType> cast_to = DTypeNamed(head.second);
-  if (cast_to.has_value() != (step.fn == Fn::kCast) || std::ssize(words) != 1 + Arity(step.fn))
+  if (cast_to.has_value() != (step.fn == Fn::kCast) || std::ssize(words) != 1 + Arity(step.fn)) {
     return std::nullopt;
+  }
   if (cast_to) step.cast_to = *cast_to;
   for (int i = 0; i < Arity(step.fn); ++i) {
     const std::optional<Chain::Ref> ref = ParseRef(words[1 + i], earlier_steps);
@@ -83,8 +84,9 @@ Chain::Chain(std::vector<Step> steps) : steps_(std::move(steps)) {
 absl::StatusOr<Chain> Chain::Parse(absl::string_view text) {
   std::vector<Step> steps;
   for (absl::string_view part : absl::StrSplit(text, ';', absl::SkipEmpty())) {
-    if (steps.size() == kMaxSteps)
+    if (steps.size() == kMaxSteps) {
       return Unsupported("a chain has more than ", kMaxSteps, " steps");
+    }
     const std::optional<Step> step = ParseStep(part, steps.size());
     if (!step) return Unsupported("unknown elementwise step '", part, "'");
     steps.push_back(*step);

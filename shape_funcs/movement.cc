@@ -14,8 +14,9 @@ absl::Status ReadListedAxes(const ShapeContext& c, int operand, size_t length,
   } else {
     for (int axis = 0; axis < c.rank(0) && axes.size() < length; ++axis) axes.push_back(axis);
   }
-  if (axes.size() != length)
+  if (axes.size() != length) {
     return ShapeMismatch(length, " entries are given for ", axes.size(), " axes");
+  }
   return absl::OkStatus();
 }
 
@@ -115,8 +116,9 @@ absl::Status SplitShape(const AxisAttrs& attrs, ShapeContext& c) {
   Dims sizes;
   if (c.has(1)) {
     VMEXE_RETURN_IF_ERROR(c.ReadList(1, sizes));
-    if (std::ssize(sizes) != c.num_outputs())
+    if (std::ssize(sizes) != c.num_outputs()) {
       return ShapeMismatch(sizes.size(), " sizes are given for ", c.num_outputs(), " parts");
+    }
   } else {
     sizes.assign(c.num_outputs(), CeilDiv(length, c.num_outputs()));
     sizes.back() = length - sizes[0] * (c.num_outputs() - 1);
@@ -139,8 +141,9 @@ absl::Status AppendShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   out.insert(out.begin(), rows + 1);
   if (Less(0, rows).Is(1)) {
     if (c.rank(0) != std::ssize(out)) return ShapeMismatch("the rows differ in rank");
-    for (int axis = 1; axis < c.rank(0); ++axis)
+    for (int axis = 1; axis < c.rank(0); ++axis) {
       c.Unify(c.size(0, axis), out[axis], "the sizes of the rows");
+    }
   }
   return c.SetOutput(0, out);
 }
@@ -155,8 +158,9 @@ absl::Status ExpandShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
 absl::Status TileShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   Dims out;
   VMEXE_RETURN_IF_ERROR(c.ReadList(1, out));
-  if (std::ssize(out) != c.rank(0))
+  if (std::ssize(out) != c.rank(0)) {
     return ShapeMismatch(out.size(), " repeats are given for ", c.rank(0), " axes");
+  }
   for (int axis = 0; axis < c.rank(0); ++axis) {
     c.Require(AtMost(0, out[axis]), "a number of repeats is negative", ErrorKind::kOutOfRange);
     out[axis] = out[axis] * c.size(0, axis);
@@ -170,10 +174,12 @@ absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c) {
   ShapeContext::AxisList axes;
   VMEXE_RETURN_IF_ERROR(ReadListedAxes(c, PadAttrs::kAxes,
                                        c.has(PadAttrs::kAxes) ? pads.size() / 2 : c.rank(0), axes));
-  if (pads.size() != 2 * axes.size())
+  if (pads.size() != 2 * axes.size()) {
     return ShapeMismatch(pads.size(), " pads are given for ", axes.size(), " axes");
-  if (c.has(PadAttrs::kValue))
+  }
+  if (c.has(PadAttrs::kValue)) {
     c.Require(Equal(c.count(PadAttrs::kValue), 1), "the padding value must be a single number");
+  }
   MapIdentically(c);
   Dims out = c.shape(0);
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -184,9 +190,10 @@ absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c) {
     const Dim limit = length + Min(tail, 0);
     const Dim kept = limit + Min(head, 0);
     c.Require(AtMost(0, padded), "negative pads crop more than there is");
-    if (attrs.mode != PadMode::kConstant)
+    if (attrs.mode != PadMode::kConstant) {
       c.Require(Max(Less(0, kept), Equal(padded, 0)),
                 "an empty axis can only be padded with a constant");
+    }
     c.Map(axes[i], 0 - head, 1, limit);
     out[axes[i]] = padded;
   }
@@ -207,13 +214,16 @@ absl::Status ScatterNdShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   const int list_rank = c.rank(1) - 1;
   const int block_rank = c.rank(2) - list_rank;
   const int addressed = c.rank(0) - block_rank;
-  if (list_rank < 0 || block_rank < 0 || addressed < 0)
+  if (list_rank < 0 || block_rank < 0 || addressed < 0) {
     return ShapeMismatch("the ranks of data, indices and updates do not fit");
+  }
   c.Unify(c.size(1, list_rank), addressed, "the length of an index and the axes it must address");
-  for (int i = 0; i < list_rank; ++i)
+  for (int i = 0; i < list_rank; ++i) {
     c.Unify(c.size(1, i), c.size(2, i), "the numbers of indices and updates");
-  for (int i = 0; i < block_rank; ++i)
+  }
+  for (int i = 0; i < block_rank; ++i) {
     c.Unify(c.size(0, addressed + i), c.size(2, list_rank + i), "the sizes of data and updates");
+  }
   return c.SetOutput(0, c.shape(0));
 }
 

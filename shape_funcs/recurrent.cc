@@ -13,8 +13,9 @@ void Expect(ShapeContext& c, int operand, std::initializer_list<Dim> shape, cons
 
 absl::Status RecurrentShape(const RecurrentAttrs& attrs, int gates, ShapeContext& c) {
   using Attrs = RecurrentAttrs;
-  if (c.rank(Attrs::kData) != 3 || c.rank(Attrs::kHiddenWeights) != 3)
+  if (c.rank(Attrs::kData) != 3 || c.rank(Attrs::kHiddenWeights) != 3) {
     return ShapeMismatch("the input and the weights must have rank 3");
+  }
   const Dim directions = attrs.direction == Direction::kBoth ? 2 : 1;
   const Dim batch = c.size(Attrs::kData, 1);
   const Dim units = c.size(Attrs::kHiddenWeights, 1);

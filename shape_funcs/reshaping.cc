@@ -36,13 +36,15 @@ absl::Status ShapeOfShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
 }
 
 absl::Status EnsureShapeShape(const EnsureShapeAttrs& attrs, ShapeContext& c) {
-  if (c.rank(0) != std::ssize(attrs.sizes))
+  if (c.rank(0) != std::ssize(attrs.sizes)) {
     return ShapeMismatch("expected rank ", attrs.sizes.size(), ", got rank ", c.rank(0));
+  }
   Dims out = c.shape(0);
   for (size_t axis = 0; axis < out.size(); ++axis) {
-    if (attrs.sizes[axis] >= 0)
+    if (attrs.sizes[axis] >= 0) {
       out[axis] = c.Unify(attrs.sizes[axis], out[axis],
                           "the size that the type promises and the actual one");
+    }
   }
   return c.SetOutput(0, out);
 }
@@ -102,8 +104,9 @@ absl::Status UnsqueezeShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   VMEXE_RETURN_IF_ERROR(c.ReadAxes(1, rank, listed));
   const AxisSet axes = SetOf(listed);
   Dims out;
-  for (int axis = 0, from = 0; axis < rank; ++axis)
+  for (int axis = 0, from = 0; axis < rank; ++axis) {
     out.push_back(axes[axis] ? 1 : c.size(0, from++));
+  }
   return c.SetOutput(0, out);
 }
 

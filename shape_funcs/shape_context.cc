@@ -17,8 +17,9 @@ absl::Status ShapeContext::ReadList(int input, Dims& list) const {
   if (rank(input) > 1) return ShapeMismatch("operand ", input, " must be a list of integers");
   if (const TensorView* tensor = contents(input)) {
     const int64_t length = tensor->rank() == 0 ? 1 : tensor->shape[0];
-    if (length > kMaxListLength)
+    if (length > kMaxListLength) {
       return ShapeMismatch("operand ", input, " lists too many integers");
+    }
     for (int64_t i = 0; i < length; ++i) list.emplace_back(tensor->IntegerAt(i));
     return absl::OkStatus();
   }
@@ -73,8 +74,9 @@ Dim ShapeContext::BroadcastSlowly(Dim a, Dim b) {
 void ShapeContext::BroadcastWith(Dims& shape, int input, int axes) {
   if (std::ssize(shape) < axes) shape.insert(shape.begin(), axes - shape.size(), 1);
   Dim* aligned = shape.data() + (shape.size() - axes);
-  for (int axis = 0; axis < axes; ++axis)
+  for (int axis = 0; axis < axes; ++axis) {
     aligned[axis] = Broadcast(aligned[axis], size(input, axis));
+  }
 }
 
 absl::Status ShapeContext::SetOutput(int output, const Dims& shape) {
@@ -107,8 +109,9 @@ absl::Status ShapeContext::CheckOutput(const Dims& shape) const {
 
 absl::Status AppendAxis(int64_t axis, int rank, ShapeContext::AxisList& axes) {
   VMEXE_ASSIGN_OR_RETURN(const int resolved, ResolveAxis(axis, rank));
-  if (std::find(axes.begin(), axes.end(), resolved) != axes.end())
+  if (std::find(axes.begin(), axes.end(), resolved) != axes.end()) {
     return OutOfRange("axis ", axis, " is listed twice");
+  }
   axes.push_back(resolved);
   return absl::OkStatus();
 }

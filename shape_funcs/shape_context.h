@@ -105,8 +105,9 @@ class ShapeContext {
   // The checks below pass what they cannot decide, because the same line runs
   // again on real sizes. SetOutput reports the first that failed.
   void Require(Dim condition, const char* complaint, ErrorKind kind = ErrorKind::kShapeMismatch) {
-    if (ABSL_PREDICT_FALSE(!condition.known() || condition.value() == 0))
+    if (ABSL_PREDICT_FALSE(!condition.known() || condition.value() == 0)) {
       Reject(condition, complaint, kind);
+    }
   }
   // The common value of two sizes that must be equal.
   Dim Unify(Dim a, Dim b, const char* what) {
@@ -152,8 +153,9 @@ class ShapeContext {
 
 // Checks an axis against a rank, and counts a negative one from the back.
 inline absl::StatusOr<int> ResolveAxis(int64_t axis, int rank) {
-  if (axis < -rank || axis >= rank)
+  if (axis < -rank || axis >= rank) {
     return OutOfRange("axis ", axis, " does not exist at rank ", rank);
+  }
   return WrapAxis(axis, rank);
 }
 

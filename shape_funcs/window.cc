@@ -8,11 +8,13 @@ namespace {
 // Bounded so that kernels can multiply these by positions without checks.
 absl::Status CheckList(const std::vector<int64_t>& list, int length, int64_t min,
                        const char* name) {
-  if (!list.empty() && std::ssize(list) != length)
+  if (!list.empty() && std::ssize(list) != length) {
     return ShapeMismatch("'", name, "' needs ", length, " entries");
+  }
   for (int64_t value : list) {
-    if (value < min || value > std::numeric_limits<int32_t>::max())
+    if (value < min || value > std::numeric_limits<int32_t>::max()) {
       return OutOfRange("'", name, "' cannot hold ", value);
+    }
   }
   return absl::OkStatus();
 }
@@ -24,8 +26,9 @@ absl::StatusOr<int> CheckWindow(const Window& window, int kernel_rank, const Sha
     return ShapeMismatch("a window over ", kernel_rank, " axes does not fit an input of rank ",
                          c.rank(0));
   }
-  if (spatial > kMaxSpatialRank)
+  if (spatial > kMaxSpatialRank) {
     return Unsupported("windows over ", spatial, " axes are not implemented");
+  }
   VMEXE_RETURN_IF_ERROR(CheckList(window.strides, spatial, 1, "strides"));
   VMEXE_RETURN_IF_ERROR(CheckList(window.dilations, spatial, 1, "dilations"));
   VMEXE_RETURN_IF_ERROR(CheckList(window.pads, 2 * spatial, 0, "pads"));
@@ -56,8 +59,9 @@ Dim SlideWindow(const Window& window, int axis, Dim kernel, WindowRounding round
     c.Require(AtMost(0, slack), "the padded input is shorter than the window");
     count =
         (rounding == WindowRounding::kFloor ? FloorDiv(slack, stride) : CeilDiv(slack, stride)) + 1;
-    if (rounding == WindowRounding::kCeilInside)
+    if (rounding == WindowRounding::kCeilInside) {
       count = count - AtMost(length + head, (count - 1) * stride);
+    }
   } else {
     count = CeilDiv(length, stride);
     const Dim total = Max((count - 1) * stride + span - length, 0);
@@ -145,8 +149,9 @@ absl::Status PoolShape(const PoolAttrs& attrs, ShapeContext& c) {
 absl::Status AdaptivePoolShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   Dims sizes;
   VMEXE_RETURN_IF_ERROR(c.ReadList(1, sizes));
-  if (c.rank(0) != 4 || sizes.size() != 2)
+  if (c.rank(0) != 4 || sizes.size() != 2) {
     return ShapeMismatch("expected an input of rank 4 and two sizes");
+  }
   return c.SetOutput(0, {c.size(0, 0), sizes[0], sizes[1], c.size(0, 3)});
 }
 

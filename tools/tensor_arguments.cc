@@ -43,8 +43,9 @@ absl::StatusOr<Binding> SplitName(const std::vector<Port>& ports, const std::str
                                   const char* role) {
   for (size_t equals = argument.rfind('='); equals != std::string::npos && equals > 0;
        equals = argument.rfind('=', equals - 1)) {
-    if (const int port = PortNamed(ports, argument.substr(0, equals)); port != kUnnamed)
+    if (const int port = PortNamed(ports, argument.substr(0, equals)); port != kUnnamed) {
       return Binding{port, argument.substr(equals + 1)};
+    }
   }
   const std::string name = argument.substr(0, argument.find('='));
   const std::filesystem::path folder = std::filesystem::path(argument).parent_path();
@@ -58,9 +59,10 @@ absl::StatusOr<Binding> SplitName(const std::vector<Port>& ports, const std::str
 absl::StatusOr<std::vector<Binding>> Bind(const std::vector<Port>& ports,
                                           const std::vector<std::string>& arguments,
                                           const char* role) {
-  if (arguments.size() > ports.size())
+  if (arguments.size() > ports.size()) {
     return TypeError(arguments.size(), " ", role, "s are given, but the model has ", ports.size(),
                      ": ", NamesOf(ports));
+  }
   std::vector<Binding> bindings;
   std::vector<bool> taken(ports.size());
   for (const std::string& argument : arguments) {
@@ -88,16 +90,18 @@ bool IsLoneUnnamed(const std::vector<std::string>& arguments,
 absl::StatusOr<HostTensor> TypedScalar(const std::string& text, double number, const Port& port) {
   Shape shape;
   while (port.shape && shape.rank() < std::ssize(*port.shape)) shape.push_back(1);
-  if (IsHalf(port.dtype))
+  if (IsHalf(port.dtype)) {
     return Unsupported("a ", Name(port.dtype), " value must come from a file");
+  }
   if (IsFloat(port.dtype)) return HostTensor::Of<double>(port.dtype, shape, {number});
   const IntegerRange range = RangeOf(port.dtype);
   int64_t integer = 0;
   const bool is_whole = absl::SimpleAtoi(text, &integer) ||
                         (std::abs(number) < 0x1p53 &&
                          static_cast<double>(integer = static_cast<int64_t>(number)) == number);
-  if (!is_whole || integer < range.min || integer > range.max)
+  if (!is_whole || integer < range.min || integer > range.max) {
     return TypeError(text, " is not a value of ", Name(port.dtype));
+  }
   return HostTensor::Of<int64_t>(port.dtype, shape, {integer});
 }
 
@@ -117,10 +121,12 @@ absl::Status FillFromArchive(const std::vector<Port>& ports, absl::string_view b
   for (NamedTensor& array : arrays) {
     int port = PortNamed(ports, array.name);
     if (port == kUnnamed && absl::StartsWith(array.name, "arr_") &&
-        !absl::SimpleAtoi(array.name.substr(4), &port))
+        !absl::SimpleAtoi(array.name.substr(4), &port)) {
       port = kUnnamed;
-    if (port < 0 || port >= std::ssize(ports))
+    }
+    if (port < 0 || port >= std::ssize(ports)) {
       return TypeError("it holds '", array.name, "', but the model's inputs are ", NamesOf(ports));
+    }
     if (slots[port]) return TypeError("it holds input '", ports[port].name, "' twice");
     slots[port] = std::move(array.tensor);
   }
@@ -155,8 +161,9 @@ absl::StatusOr<std::vector<HostTensor>> ReadInputs(const std::vector<Port>& port
                                                    const std::vector<std::string>& arguments) {
   VMEXE_ASSIGN_OR_RETURN(const std::vector<Binding> bindings, Bind(ports, arguments, "input"));
   Slots slots(ports.size());
-  for (const Binding& binding : bindings)
+  for (const Binding& binding : bindings) {
     VMEXE_RETURN_IF_ERROR(Fill(ports, binding, IsLoneUnnamed(arguments, bindings), slots));
+  }
   std::vector<HostTensor> inputs;
   std::vector<std::string> missing;
   for (size_t i = 0; i < ports.size(); ++i) {
@@ -176,11 +183,13 @@ absl::StatusOr<std::vector<OutputFile>> PlanOutputs(const std::vector<Port>& por
   std::vector<OutputFile> files;
   for (const auto& [port, path] : bindings) {
     const bool is_archive = absl::EndsWithIgnoreCase(path, ".npz");
-    if (is_archive && !IsLoneUnnamed(arguments, bindings))
+    if (is_archive && !IsLoneUnnamed(arguments, bindings)) {
       return TypeError("'", path, "' is a .npz, which must be the only --output and have no name");
+    }
     for (const OutputFile& earlier : files) {
-      if (earlier.path == path && path != "/dev/null")
+      if (earlier.path == path && path != "/dev/null") {
         return TypeError("two outputs are given the path '", path, "'");
+      }
     }
     files.push_back({is_archive ? OutputFile::kAll : port, path});
   }

@@ -37,9 +37,10 @@ struct Arguments {
 // "NAME=?,3,height". Names may contain '=', and sizes never do.
 void AddShape(const std::string& text, ImportOptions& options) {
   const size_t equals = text.rfind('=');
-  if (equals == std::string::npos)
+  if (equals == std::string::npos) {
     throw CLI::ValidationError(
         "--shape", absl::StrCat("expected NAME=SIZES, such as 'x=?,3,?,?', but got '", text, "'"));
+  }
   std::vector<Port::Size> sizes;
   const absl::string_view list =
       absl::StripAsciiWhitespace(absl::string_view(text).substr(equals + 1));
@@ -56,9 +57,10 @@ void AddShape(const std::string& text, ImportOptions& options) {
                                  absl::StrCat("'", word, "' is not a size, a name or '?'"));
     }
   }
-  if (!options.shapes.emplace(text.substr(0, equals), sizes).second)
+  if (!options.shapes.emplace(text.substr(0, equals), sizes).second) {
     throw CLI::ValidationError("--shape",
                                absl::StrCat("'", text.substr(0, equals), "' is given twice"));
+  }
 }
 
 void Declare(CLI::App& app, Arguments& arguments) {

@@ -125,8 +125,9 @@ absl::Status Bench(Call& call, Milliseconds load, Milliseconds first_call) {
   print("load", load.count(), "ms");
   print("first call", first_call.count(), "ms");
   print("mean", total.count() / static_cast<double>(times.size()), "ms");
-  for (int percent : {50, 90, 99})
+  for (int percent : {50, 90, 99}) {
     print(absl::StrCat("p", percent), times[(times.size() - 1) * percent / 100].count(), "ms");
+  }
   print("peak tensor memory", static_cast<double>(call.context.pool().peak_bytes()) / (1 << 20),
         "MiB");
   print("peak process memory", PeakResidentKib() / 1024, "MiB");
@@ -152,9 +153,10 @@ absl::Status Execute(const Arguments& arguments, const Executable::Ptr& executab
                {inputs.begin(), inputs.end()},
                std::vector<Output>(program.outputs.size())};
   VMEXE_RETURN_IF_ERROR(call.context.SetThreads(arguments.threads));
-  if (arguments.timeout > 0)
+  if (arguments.timeout > 0) {
     call.context.set_time_limit(
         std::chrono::duration_cast<Clock::duration>(Seconds(arguments.timeout)));
+  }
   if (arguments.memory_limit > 0) call.context.pool().set_limit(arguments.memory_limit);
 
   Tracer tracer(program, std::cerr);

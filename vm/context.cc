@@ -8,9 +8,10 @@ namespace vmexe {
 namespace {
 
 absl::Status CheckInput(const Port& port, const TensorView& input) {
-  if (input.dtype != port.dtype)
+  if (input.dtype != port.dtype) {
     return TypeError("input '", port.name, "' must be ", Name(port.dtype), ", but is ",
                      Name(input.dtype));
+  }
   if (!port.shape) return absl::OkStatus();
   const auto both = [&] {
     return absl::StrCat(" (expected ", TypeString(port), ", got ", TypeString(input), ")");
@@ -43,8 +44,9 @@ Context::~Context() {
 }
 
 absl::Status Context::SetThreads(int threads) {
-  if (threads < 0 || threads > kMaxThreads)
+  if (threads < 0 || threads > kMaxThreads) {
     return OutOfRange("the number of threads must lie in [0, ", kMaxThreads, "], but is ", threads);
+  }
   interpreter_.invoker().set_threads(threads > 0 ? threads : DefaultThreadCount());
   return absl::OkStatus();
 }

@@ -17,8 +17,9 @@ constexpr int kStepsPerClockCheck = 1024;
 Interpreter::Interpreter(const Program& program, Pool& pool)
     : program_(program), pool_(pool), invoker_(pool) {
   constants_.reserve(program.constants.size());
-  for (const TensorView& constant : program.constants)
+  for (const TensorView& constant : program.constants) {
     constants_.push_back({constant, BufferRef()});
+  }
 }
 
 absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observer* observer) {
@@ -79,11 +80,13 @@ absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observe
         Unstage(instruction.outputs);
         break;
       default:
-        if (const absl::Status status = Execute(instruction); ABSL_PREDICT_FALSE(!status.ok()))
+        if (const absl::Status status = Execute(instruction); ABSL_PREDICT_FALSE(!status.ok())) {
           return Explain(status, instruction);
+        }
     }
-    if (ABSL_PREDICT_FALSE(observer != nullptr) && instruction.opcode < Opcode::kJump)
+    if (ABSL_PREDICT_FALSE(observer != nullptr) && instruction.opcode < Opcode::kJump) {
       observer->After(instruction, registers_);
+    }
   }
 }
 
@@ -103,8 +106,9 @@ inline absl::Status Interpreter::Execute(const Instruction& instruction) {
     }
     case Opcode::kElement: {
       const Tensor& tensor = TensorAt(instruction.inputs[0]);
-      if (immediate >= tensor.count())
+      if (immediate >= tensor.count()) {
         return ShapeMismatch("element ", immediate, " does not exist");
+      }
       result() = tensor.IntegerAt(immediate);
       break;
     }
@@ -138,8 +142,9 @@ inline absl::Status Interpreter::Invoke(const Instruction& instruction) {
 absl::Status Interpreter::Pack(const Instruction& instruction) {
   Tensor& tensor = registers_.tensors[instruction.outputs[0].index];
   tensor.shape.clear();
-  if (instruction.opcode == Opcode::kPackVector)
+  if (instruction.opcode == Opcode::kPackVector) {
     tensor.shape.push_back(std::ssize(instruction.inputs));
+  }
   VMEXE_ASSIGN_OR_RETURN(tensor.buffer, pool_.Allocate(tensor.byte_size()));
   tensor.data = tensor.buffer->data();
   const IntegerRange range = RangeOf(tensor.dtype);
@@ -147,8 +152,9 @@ absl::Status Interpreter::Pack(const Instruction& instruction) {
     T* element = tensor.as<T>();
     for (const Operand& input : instruction.inputs) {
       const int64_t value = IntegerAt(input);
-      if (value < range.min || value > range.max)
+      if (value < range.min || value > range.max) {
         return OutOfRange("the size ", value, " does not fit ", Name(tensor.dtype));
+      }
       *element++ = static_cast<T>(value);
     }
     return absl::OkStatus();
@@ -164,8 +170,9 @@ absl::Status Interpreter::Explain(const absl::Status& status,
     }
     const Tensor& tensor = TensorAt(operand);
     out->append(TypeString(tensor));
-    if (IsInteger(tensor.dtype) && tensor.rank() <= 1 && tensor.count() <= kMaxRank)
+    if (IsInteger(tensor.dtype) && tensor.rank() <= 1 && tensor.count() <= kMaxRank) {
       absl::StrAppend(out, " = ", ValuesString(tensor, kMaxRank));
+    }
   };
   const char* name =
       instruction.opcode == Opcode::kInvoke ? instruction.op->name : Name(instruction.opcode);
@@ -203,8 +210,9 @@ absl::Status Interpreter::Enter(const Function& function, const Instruction* cal
 }
 
 void Interpreter::Leave() {
-  for (size_t i = 0; i < frames_.back().function->tensor_registers.size(); ++i)
+  for (size_t i = 0; i < frames_.back().function->tensor_registers.size(); ++i) {
     registers_.tensors[i].buffer.reset();
+  }
   frames_.pop_back();
   if (frames_.empty()) return;
   registers_ = {tensor_stack_.data() + frames_.back().first_tensor,

@@ -18,9 +18,10 @@ void Profiler::After(const Instruction& instruction, Registers registers) {
   Total& total = totals_[instruction.op];
   ++total.calls;
   total.time += duration;
-  if (events_.size() < kMaxEvents)
+  if (events_.size() < kMaxEvents) {
     events_.push_back({&instruction, started_ - created_, duration,
                        registers.tensors[instruction.outputs[0].index]});
+  }
 }
 
 std::string Profiler::Summary() const {
@@ -31,9 +32,10 @@ std::string Profiler::Summary() const {
   for (const auto& [op, total] : rows) all += total.time;
   std::string text =
       absl::StrFormat("%-22s %8s %12s %7s\n", "operator", "calls", "time (us)", "share");
-  for (const auto& [op, total] : rows)
+  for (const auto& [op, total] : rows) {
     absl::StrAppendFormat(&text, "%-22s %8d %12.1f %6.1f%%\n", op->name, total.calls,
                           total.time.count(), 100 * (total.time / all));
+  }
   return text;
 }
 

@@ -112,8 +112,9 @@ absl::Status Borrow(const vmexe_tensor& tensor, TensorView& view) {
                          Shape::FromSizes({tensor.shape, static_cast<size_t>(tensor.rank)}));
   view.data = static_cast<std::byte*>(const_cast<void*>(tensor.data));
   if (view.data == nullptr && view.count() > 0) return TypeError("its data is NULL");
-  if ((reinterpret_cast<uintptr_t>(view.data) & (view.element_size() - 1)) != 0)
+  if ((reinterpret_cast<uintptr_t>(view.data) & (view.element_size() - 1)) != 0) {
     return TypeError("its data is not aligned to ", view.element_size(), " bytes");
+  }
   return absl::OkStatus();
 }
 
@@ -122,8 +123,9 @@ absl::Status Run(vmexe_context& c, absl::Span<const vmexe_tensor> inputs,
   c.inputs.resize(inputs.size());
   c.outputs.resize(outputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (const absl::Status status = Borrow(inputs[i], c.inputs[i]); !status.ok())
+    if (const absl::Status status = Borrow(inputs[i], c.inputs[i]); !status.ok()) {
       return WithContext(status, absl::StrCat("input ", i));
+    }
   }
   VMEXE_RETURN_IF_ERROR(c.context.Run(c.inputs, absl::MakeSpan(c.outputs)));
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -171,8 +173,9 @@ void vmexe_tensor_release(vmexe_tensor* output) {
 vmexe_error* vmexe_executable_load(const char* path, vmexe_executable** executable) {
   if (executable != nullptr) *executable = nullptr;
   return vmexe::Guard([&] {
-    if (path == nullptr || executable == nullptr)
+    if (path == nullptr || executable == nullptr) {
       return vmexe::NullArgument("vmexe_executable_load");
+    }
     return vmexe::Adopt(vmexe::Executable::Load(path), executable);
   });
 }
@@ -181,8 +184,9 @@ vmexe_error* vmexe_executable_load_buffer(const void* bytes, size_t size,
                                           vmexe_executable** executable) {
   if (executable != nullptr) *executable = nullptr;
   return vmexe::Guard([&] {
-    if (bytes == nullptr || executable == nullptr)
+    if (bytes == nullptr || executable == nullptr) {
       return vmexe::NullArgument("vmexe_executable_load_buffer");
+    }
     return vmexe::Adopt(vmexe::Executable::FromContents(
                             vmexe::FileContents::CopyOf({static_cast<const char*>(bytes), size})),
                         executable);
@@ -210,8 +214,9 @@ const vmexe_port* vmexe_executable_output(const vmexe_executable* executable, si
 vmexe_error* vmexe_context_create(const vmexe_executable* executable, vmexe_context** context) {
   if (context != nullptr) *context = nullptr;
   return vmexe::Guard([&] {
-    if (executable == nullptr || context == nullptr)
+    if (executable == nullptr || context == nullptr) {
       return vmexe::NullArgument("vmexe_context_create");
+    }
     *context = new vmexe_context{vmexe::Context(executable->loaded)};
     return absl::OkStatus();
   });
@@ -230,8 +235,9 @@ vmexe_error* vmexe_run(vmexe_context* context, const vmexe_tensor* inputs, size_
                        vmexe_tensor* outputs, size_t num_outputs) {
   vmexe_error* error = vmexe::Guard([&] {
     if (context == nullptr || (inputs == nullptr && num_inputs > 0) ||
-        (outputs == nullptr && num_outputs > 0))
+        (outputs == nullptr && num_outputs > 0)) {
       return vmexe::NullArgument("vmexe_run");
+    }
     return vmexe::Run(*context, {inputs, num_inputs}, {outputs, num_outputs});
   });
   if (error != nullptr && outputs != nullptr) std::fill_n(outputs, num_outputs, vmexe_tensor{});

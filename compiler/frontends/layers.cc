@@ -35,8 +35,9 @@ ir::Value* ReduceAlong(ir::Builder& b, ir::Value* x, ir::Value* axes, const Redu
   const DType dtype = x->type.dtype;
   const bool is_logical =
       dtype == DType::kBool && (attrs.kind == Reduction::kMin || attrs.kind == Reduction::kMax);
-  if (is_logical && x->type.HasRank(0) && axes->type.elements && axes->type.elements->empty())
+  if (is_logical && x->type.HasRank(0) && axes->type.elements && axes->type.elements->empty()) {
     return x;
+  }
   return Cast(b,
               b.Invoke(ops::kReduce, {Cast(b, x, is_logical ? DType::kUint8 : dtype), axes}, attrs),
               dtype);

@@ -45,15 +45,17 @@ Values Builder::InvokeErased(const Operator& op, AttrsPtr attrs, Values operands
   if (!status_.ok()) return Values(std::max(num_results, 1), Placeholder());
 
   const auto shapes = InferShapes(op, attrs.get(), operands, num_results);
-  if (!shapes.ok() && (region_ == entry_ || KindOf(shapes.status()) == ErrorKind::kUnsupported))
+  if (!shapes.ok() && (region_ == entry_ || KindOf(shapes.status()) == ErrorKind::kUnsupported)) {
     Fail(WithOperands(shapes.status(), op, operands));
+  }
   Node& node = Append(NodeKind::kInvoke, std::move(operands));
   node.op = &op;
   node.attrs = std::move(attrs);
   for (int i = 0; i < num_results; ++i) {
     Type type = {(*dtypes)[i], shapes.ok() ? (*shapes)[i] : std::nullopt};
-    if (num_results == 1)
+    if (num_results == 1) {
       type.elements = InferElements(op, node.attrs.get(), node.inputs, type, evaluator_);
+    }
     node.outputs.push_back(DefineValue(std::move(type), region_, &node));
   }
   return node.outputs;
@@ -93,14 +95,16 @@ Value* Builder::DefineValue(const Port& port, Region* region, Node* producer) {
   Type type = {port.dtype};
   if (port.shape) {
     type.shape.emplace();
-    for (const Port::Size& size : *port.shape)
+    for (const Port::Size& size : *port.shape) {
       type.shape->push_back(size.value == Port::kDynamic ? module_.symbols->NewSize(size.label)
                                                          : Dim(size.value));
+    }
   }
   Value* value = DefineValue(std::move(type), region, producer);
   for (int axis = 0; port.shape && axis < value->type.rank(); ++axis) {
-    if (const Expr* symbol = ExprOf((*value->type.shape)[axis]))
+    if (const Expr* symbol = ExprOf((*value->type.shape)[axis])) {
       sources_[symbol] = {value, NodeKind::kSize, axis};
+    }
   }
   return value;
 }

@@ -23,8 +23,9 @@ bool Covers(const std::optional<Dims>& assumed, const std::optional<Dims>& actua
 }  // namespace
 
 void Builder::Fill(Region& region, Arm build) {
-  if (std::ssize(open_) >= kMaxRegionDepth)
+  if (std::ssize(open_) >= kMaxRegionDepth) {
     Fail(Unsupported("control flow nests deeper than the limit of ", kMaxRegionDepth));
+  }
   if (!status_.ok()) return;
   Region* outer = std::exchange(region_, &region);
   const std::string origin = origin_;
@@ -43,14 +44,16 @@ Values Builder::If(Value* condition, Arm then_arm, Arm else_arm) {
   node.regions = std::move(arms);
   const Values& first = node.regions[0]->results;
   const Values& second = node.regions[1]->results;
-  if (first.size() != second.size())
+  if (first.size() != second.size()) {
     Fail(TypeError("the branches give ", first.size(), " and ", second.size(), " results"));
+  }
   for (size_t i = 0; i < first.size() && status_.ok(); ++i) {
     const Type& a = first[i]->type;
     const Type& b = second[i]->type;
-    if (a.dtype != b.dtype)
+    if (a.dtype != b.dtype) {
       Fail(
           TypeError("the branches give ", Name(a.dtype), " and ", Name(b.dtype), " as result ", i));
+    }
     node.outputs.push_back(DefineValue(
         Type{a.dtype, Join(a.shape, b.shape), Join(a.elements, b.elements)}, region_, &node));
   }
@@ -66,19 +69,22 @@ std::unique_ptr<Region> Builder::BuildLoopBody(std::vector<Type>& carried, Body 
     }
     auto region = std::make_unique<Region>();
     region->parameters = {DefineInteger(module_.symbols->NewSize(), region.get(), nullptr)};
-    for (const Type& type : carried)
+    for (const Type& type : carried) {
       region->parameters.push_back(DefineValue(type, region.get(), nullptr));
+    }
     ++loop_depth_;
     Fill(*region, [&] { return body(region->parameters); });
     --loop_depth_;
-    if (region->results.size() <= carried.size())
+    if (region->results.size() <= carried.size()) {
       Fail(TypeError("the loop's body gives too few results"));
+    }
     bool stable = true;
     for (size_t i = 0; i < carried.size() && status_.ok(); ++i) {
       const Type& next = region->results[1 + i]->type;
-      if (next.dtype != carried[i].dtype)
+      if (next.dtype != carried[i].dtype) {
         Fail(TypeError("carried value ", i, " changes from ", Name(carried[i].dtype), " to ",
                        Name(next.dtype)));
+      }
       stable &= Covers(carried[i].shape, next.shape);
       carried[i].shape = Join(carried[i].shape, next.shape);
     }
@@ -120,8 +126,9 @@ Values Builder::Loop(Value* trips, Value* condition, const Values& initial, Body
 
 Values Builder::Call(int64_t function, const Values& arguments) {
   Node& node = Append(NodeKind::kCall, arguments, function);
-  for (const Port& result : module_.functions[function].results)
+  for (const Port& result : module_.functions[function].results) {
     node.outputs.push_back(DefineValue(result, region_, &node));
+  }
   return node.outputs;
 }
 

@@ -25,8 +25,10 @@ Value* Builder::Integer(Dim dim) {
     return literal;
   }
   const Expr& expr = *ExprOf(dim);
-  if (const auto found = integers_.find(&expr); found != integers_.end() && InScope(found->second))
+  if (const auto found = integers_.find(&expr);
+      found != integers_.end() && InScope(found->second)) {
     return found->second;
+  }
   Value* value = nullptr;
   switch (expr.kind) {
     case Expr::Kind::kSymbol: value = ReadSymbol(expr); break;
@@ -61,8 +63,9 @@ Value* Builder::ComputeSum(const Expr& sum) {
       sum.constant != 0 || sum.terms[0].coefficient == -1 ? Integer(sum.constant) : nullptr;
   for (const auto& [coefficient, atom] : sum.terms) {
     Value* term = Integer(Dim::Of(atom));
-    if (coefficient != 1 && coefficient != -1)
+    if (coefficient != 1 && coefficient != -1) {
       term = append(DimOp::kMultiply, term, Integer(coefficient));
+    }
     total = total == nullptr
                 ? term
                 : append(coefficient == -1 ? DimOp::kSubtract : DimOp::kAdd, total, term);
@@ -98,11 +101,13 @@ Value* Builder::Pack(DType dtype, int rank, const Values& integers) {
   std::vector<int64_t> literals;
   for (const Value* integer : integers) {
     const Dim element = elements.emplace_back(DimOf(integer));
-    if (element.known() && element.value() >= range.min && element.value() <= range.max)
+    if (element.known() && element.value() >= range.min && element.value() <= range.max) {
       literals.push_back(element.value());
+    }
   }
-  if (literals.size() == integers.size())
+  if (literals.size() == integers.size()) {
     return Constant(HostTensor::Of<int64_t>(dtype, shape, literals));
+  }
   Node& node = Append(NodeKind::kPack, integers);
   return node.outputs.emplace_back(
       DefineValue(Type{dtype, Dims(shape.begin(), shape.end()), elements}, region_, &node));
@@ -138,8 +143,9 @@ Value* Builder::DefineInteger(Dim dim, Region* region, Node* producer) {
   Value* value = DefineValue(IntegerType(dim), region, producer);
   value->is_integer = true;
   const Expr* expr = ExprOf(DimOf(value));
-  if (expr != nullptr && expr->kind == Expr::Kind::kSymbol)
+  if (expr != nullptr && expr->kind == Expr::Kind::kSymbol) {
     sources_.try_emplace(expr, Source{value, NodeKind::kElement, 0});
+  }
   return value;
 }
 

@@ -50,8 +50,9 @@ Dim ApplyStep(const Chain::Step& step, Dim a, Dim b, Dim c) {
 // proved to is wrapped explicitly.
 Dim Narrowed(Dim dim, DType dtype) {
   if (!IsExact(dim) || IsFloat(dtype) || dtype == DType::kUint64) return Dim::Unknown();
-  if (!dim.known() && !IsFromData(dim) && (dtype == DType::kInt32 || dtype == DType::kInt64))
+  if (!dim.known() && !IsFromData(dim) && (dtype == DType::kInt32 || dtype == DType::kInt64)) {
     return dim;
+  }
   const IntegerRange range = RangeOf(dim);
   const IntegerRange allowed = RangeOf(dtype);
   const Expr* expr = ExprOf(dim);
@@ -89,11 +90,13 @@ std::optional<Dims> ElementsOfChain(const Chain& chain, const Values& operands, 
 }
 
 std::optional<Dims> ElementsOfReduction(Reduction kind, const Type& operand, int64_t count) {
-  if (count != 1 || !operand.elements || (kind != Reduction::kSum && kind != Reduction::kProduct))
+  if (count != 1 || !operand.elements || (kind != Reduction::kSum && kind != Reduction::kProduct)) {
     return std::nullopt;
+  }
   Dim total = kind == Reduction::kSum ? 0 : 1;
-  for (Dim element : *operand.elements)
+  for (Dim element : *operand.elements) {
     total = kind == Reduction::kSum ? total + element : total * element;
+  }
   return Dims{Narrowed(total, operand.dtype)};
 }
 
@@ -119,8 +122,9 @@ std::optional<Dims> ElementsMoved(const Operator& op, const void* attrs, const V
   const absl::StatusOr<std::vector<HostTensor>> places = evaluator.Run(op, attrs, views, 1);
   if (!places.ok()) return std::nullopt;
   Dims elements;
-  for (int64_t i = 0; i < places->front().count(); ++i)
+  for (int64_t i = 0; i < places->front().count(); ++i) {
     elements.push_back(table[places->front().IntegerAt(i)]);
+  }
   return elements;
 }
 
@@ -139,9 +143,10 @@ std::optional<Dims> InferElements(const Operator& op, const void* attrs, const V
   if (!count) return std::nullopt;
   if (&op == &ops::kShapeOf) return operands[0]->type.shape;
   if (&op == &ops::kElementwise) return ElementsOfChain(*op.chain(attrs), operands, *count);
-  if (&op == &ops::kReduce)
+  if (&op == &ops::kReduce) {
     return ElementsOfReduction(static_cast<const ReduceAttrs*>(attrs)->kind, operands[0]->type,
                                *count);
+  }
   return op.moves_elements() ? ElementsMoved(op, attrs, operands, evaluator) : std::nullopt;
 }
 

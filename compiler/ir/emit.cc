@@ -30,8 +30,9 @@ Value* Cast(Builder& b, Value* x, DType dtype) {
 Value* EnsureShape(Builder& b, Value* x, const std::vector<int64_t>& sizes) {
   const std::optional<Dims>& shape = x->type.shape;
   if (shape && std::equal(sizes.begin(), sizes.end(), shape->begin(), shape->end(),
-                          [](int64_t size, Dim dim) { return size < 0 || dim.Is(size); }))
+                          [](int64_t size, Dim dim) { return size < 0 || dim.Is(size); })) {
     return x;
+  }
   Value* checked = b.Invoke(ops::kEnsureShape, {x}, {sizes});
   return checked->type.shape ? checked : b.Invoke(ops::kEnsureShape, {checked}, {sizes});
 }
@@ -40,8 +41,9 @@ Value* Reshape(Builder& b, Value* x, Value* sizes) { return b.Invoke(ops::kResha
 
 Value* FlattenAt(Builder& b, Value* x, int64_t axis) {
   if (x->type.shape && axis != x->type.rank()) {
-    if (const absl::StatusOr<int> resolved = ResolveAxis(axis, x->type.rank()); !resolved.ok())
+    if (const absl::StatusOr<int> resolved = ResolveAxis(axis, x->type.rank()); !resolved.ok()) {
       b.Fail(resolved.status());
+    }
   }
   Value* sizes = ShapeOf(b, x);
   const auto product = [&](Value* list) {
@@ -66,8 +68,9 @@ Value* SubList(Builder& b, Value* list, int64_t begin, int64_t end) {
 Value* JoinLists(Builder& b, Values lists) { return b.Invoke(ops::kConcat, std::move(lists)); }
 
 Value* ToInteger(Builder& b, Value* x) {
-  if (IsFloat(x->type.dtype))
+  if (IsFloat(x->type.dtype)) {
     b.Fail(TypeError("expected an integer or a bool, got ", Name(x->type.dtype)));
+  }
   const bool is_single = x->type.elements && x->type.elements->size() == 1;
   return b.ElementOf(is_single ? x : Reshape(b, x, List(b, {})), 0);
 }
@@ -82,8 +85,9 @@ std::optional<Fn> AppliedFunction(const Value* value) {
 }
 
 std::optional<float> SingleFloat(const Value* value) {
-  if (!value->constant || value->type.dtype != DType::kFloat32 || value->constant->count() != 1)
+  if (!value->constant || value->type.dtype != DType::kFloat32 || value->constant->count() != 1) {
     return std::nullopt;
+  }
   return *value->constant->floats();
 }
 

@@ -31,9 +31,10 @@ Port PortFor(const std::string& name, const Type& type) {
   Port port = {name, type.dtype, std::nullopt};
   if (!type.shape) return port;
   port.shape.emplace();
-  for (Dim dim : *type.shape)
+  for (Dim dim : *type.shape) {
     port.shape->push_back(dim.known() ? Port::Size{dim.value(), ""}
                                       : Port::Size{Port::kDynamic, vmexe::ToString(dim)});
+  }
   return port;
 }
 

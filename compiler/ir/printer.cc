@@ -30,12 +30,14 @@ class Printer {
   std::string Use(const Value* value) {
     constexpr int kMaxWrittenElements = 8;
     if (value == nullptr) return "_";
-    if (value->region != nullptr)
+    if (value->region != nullptr) {
       return absl::StrCat("%", numbers_.try_emplace(value, numbers_.size()).first->second);
+    }
     if (value->is_integer) return vmexe::ToString(DimOf(value));
     const HostTensor& constant = *value->constant;
-    if (constant.rank() <= 1 && constant.count() <= kMaxWrittenElements)
+    if (constant.rank() <= 1 && constant.count() <= kMaxWrittenElements) {
       return ValuesString(constant, kMaxWrittenElements);
+    }
     return absl::StrCat(constant.layout == Layout::kRowMajor ? "const " : "packed ",
                         TypeString(constant));
   }

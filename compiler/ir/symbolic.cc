@@ -66,8 +66,9 @@ std::string Expr::ToString() const {
   if (kind == Kind::kSymbol) return name;
   if (kind == Kind::kOperation) {
     if (op == DimOp::kMultiply) return absl::StrCat(Factor(left), "*", Factor(right));
-    if (op == DimOp::kFloorDivide)
+    if (op == DimOp::kFloorDivide) {
       return absl::StrCat("floor(", Factor(left), "/", Factor(right), ")");
+    }
     return absl::StrCat(Name(op), "(", vmexe::ToString(left), ", ", vmexe::ToString(right), ")");
   }
   std::string text;
@@ -105,8 +106,9 @@ Dim SymbolTable::Apply(DimOp op, Dim a, Dim b) {
     case DimOp::kFloorDivide:
       return b.known() && b.value() > 0 ? DivideByConstant(a, b.value()) : Operation(op, a, b);
     case DimOp::kBroadcast:
-      if (a.known() || b.known())
+      if (a.known() || b.known()) {
         return a.known() && !a.Is(1) ? a : a.Is(1) ? b : b.Is(1) ? a : Operation(op, a, b);
+      }
       if (a.SameAs(b) || Contains(a, op, b)) return a;
       return Contains(b, op, a) ? b : Operation(op, a, b);
     case DimOp::kWrap: return Operation(op, a, b);
@@ -124,8 +126,9 @@ SymbolTable::Linear SymbolTable::AsLinear(Dim dim) {
 Dim SymbolTable::FromLinear(Linear linear) {
   std::erase_if(linear.terms, [](const Expr::Term& term) { return term.coefficient == 0; });
   if (linear.terms.empty()) return linear.constant;
-  if (linear.terms.size() == 1 && linear.terms[0].coefficient == 1 && linear.constant == 0)
+  if (linear.terms.size() == 1 && linear.terms[0].coefficient == 1 && linear.constant == 0) {
     return Dim::Of(linear.terms[0].atom);
+  }
   std::sort(linear.terms.begin(), linear.terms.end(),
             [](const Expr::Term& a, const Expr::Term& b) { return a.atom->id < b.atom->id; });
   Expr sum;

@@ -67,8 +67,9 @@ class AffineFolding final : public Rewriter {
   Value* Fold(const Affine& affine) {
     const Value* x = Map(affine.x);
     if (x->producer == nullptr || !IsPlainLinear(*x->producer) ||
-        !IsFinitePerChannel(affine.scale, x->type) || !IsFinitePerChannel(affine.shift, x->type))
+        !IsFinitePerChannel(affine.scale, x->type) || !IsFinitePerChannel(affine.shift, x->type)) {
       return nullptr;
+    }
     const Node& linear = *x->producer;
     Builder& b = builder();
     Value* weights = linear.inputs[1];
@@ -84,8 +85,9 @@ class AffineFolding final : public Rewriter {
       const Shape& shape = weights->constant->shape;
       std::vector<int64_t> sizes(shape.rank(), 1);
       sizes.back() = shape.back();
-      if (linear.op == &ops::kConv || linear.op == &ops::kConvTranspose)
+      if (linear.op == &ops::kConv || linear.op == &ops::kConvTranspose) {
         sizes.front() = shape[0];  // The groups.
+      }
       weights = Apply(b, Fn::kMultiply, {weights, Reshape(b, scale, List(b, sizes))});
     }
     if (affine.shift != nullptr) {

@@ -88,8 +88,9 @@ class Fusion final : public Rewriter {
     Values operands = group.operands;
     std::erase(operands, node.outputs[0]);
     for (Value* input : node.inputs) {
-      if (std::find(operands.begin(), operands.end(), input) == operands.end())
+      if (std::find(operands.begin(), operands.end(), input) == operands.end()) {
         operands.push_back(input);
+      }
     }
     const size_t steps = group.steps + ChainOf(node).steps().size();
     if (operands.size() > Chain::kMaxOperands || steps > Chain::kMaxSteps) return false;
@@ -144,9 +145,10 @@ class Fusion final : public Rewriter {
       }
       refs[(*member)->outputs[0]] = Chain::StepRef(steps.size() - 1);
     }
-    if (group.members.size() > 1)
+    if (group.members.size() > 1) {
       builder().set_origin(absl::StrCat(group.members.back()->origin, " fused up to ",
                                         group.members.front()->origin));
+    }
     return Chain(std::move(steps));
   }
 

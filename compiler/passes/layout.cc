@@ -36,9 +36,10 @@ Permutation Without(const Permutation& order, AxisSet dropped) {
     if (!dropped[axis]) kept.push_back(order[axis]);
   }
   Permutation ranks;
-  for (int64_t place : kept)
+  for (int64_t place : kept) {
     ranks.push_back(
         std::count_if(kept.begin(), kept.end(), [&](int64_t other) { return other < place; }));
+  }
   return ranks;
 }
 
@@ -88,8 +89,9 @@ class LayoutPropagation final : public Rewriter {
     ForEachNode(body, [&](const Node& node) {
       for (const Value* input : node.inputs) {
         if (input != nullptr && IsDeferred(input) &&
-            builder().InScope(deferred_[input->id]->stored))
+            builder().InScope(deferred_[input->id]->stored)) {
           Map(input);
+        }
       }
     });
   }
@@ -179,8 +181,9 @@ class LayoutPropagation final : public Rewriter {
     const Value* listed = node.input(1);
     if (listed == nullptr || !listed->constant || listed->constant->count() == 0) return false;
     AxisSet axes;
-    for (int64_t i = 0; i < listed->constant->count(); ++i)
+    for (int64_t i = 0; i < listed->constant->count(); ++i) {
       axes[WrapAxis(listed->constant->IntegerAt(i), rank)] = true;
+    }
     Value* result = builder().Invoke(ops::kReduce, {x.stored, StoredAxes(x, Map(listed))}, attrs);
     return Defer(node, {result}, attrs.keep_dims ? x.order : Without(x.order, axes));
   }
@@ -252,8 +255,9 @@ class LayoutPropagation final : public Rewriter {
   // The node's operands with the stored tensor first, and a place for `last`.
   Values OperandsOn(const Node& node, const Deferred& x, size_t last) {
     Values operands = {x.stored};
-    for (size_t i = 1; i < std::max(node.inputs.size(), last + 1); ++i)
+    for (size_t i = 1; i < std::max(node.inputs.size(), last + 1); ++i) {
       operands.push_back(Map(node.input(i)));
+    }
     return operands;
   }
 
@@ -295,9 +299,10 @@ class LayoutPropagation final : public Rewriter {
         std::count_if(node.inputs.begin(), node.inputs.end(), [&](const Value* input) {
           const size_t added = order.size() - input->type.rank();
           Dims stored(order.size(), 1);
-          for (int axis = 0; axis < input->type.rank(); ++axis)
+          for (int axis = 0; axis < input->type.rank(); ++axis) {
             stored[added + (IsDeferred(input) ? deferred_[input->id]->order[axis] : axis)] =
                 (*input->type.shape)[axis];
+          }
           return !input->constant && !MovesNothing(stored, Rearrangement(input, order));
         }));
   }
@@ -309,8 +314,9 @@ class LayoutPropagation final : public Rewriter {
     if (IsIdentity(permutation) || old->type.rank() == 0) return x;
     const int added = static_cast<int>(order.size()) - old->type.rank();
     if (added > 0) x = b.Invoke(ops::kUnsqueeze, {x, List(b, Identity(added))});
-    if (!x->type.shape || !MovesNothing(*x->type.shape, permutation))
+    if (!x->type.shape || !MovesNothing(*x->type.shape, permutation)) {
       return Transpose(b, x, permutation);
+    }
     Dims sizes;
     for (int64_t axis : permutation) sizes.push_back((*x->type.shape)[axis]);
     return Reshape(b, x, b.PackDims(DType::kInt64, 1, sizes));

@@ -21,8 +21,9 @@ void PackWeights(Module& module) {
     for (int i = 0; node.op != nullptr && i < std::ssize(node.inputs); ++i) {
       Value*& input = node.inputs[i];
       if (input == nullptr || !input->constant || node.op->OperandLetter(i) != 'W' ||
-          !PanelsFit(node, input->type.rank()))
+          !PanelsFit(node, input->type.rank())) {
         continue;
+      }
       Value*& replacement = packed[input];
       if (replacement == nullptr) replacement = builder.Constant(PackPanels(*input->constant));
       input = replacement;

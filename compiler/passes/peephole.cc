@@ -22,10 +22,11 @@ Value* DropIdentity(Builder& /*b*/, const Node& node) {
   if (node.op == &ops::kConcat) return node.inputs.size() == 1 ? x : nullptr;
   if (!x->type.SameShape(node.outputs[0]->type)) return nullptr;
   if (node.op == &ops::kPad) return AllEqual(node.inputs[PadAttrs::kPads], 0) ? x : nullptr;
-  if (node.op == &ops::kSlice)
+  if (node.op == &ops::kSlice) {
     return node.input(SliceAttrs::kSteps) == nullptr || AllEqual(node.inputs[SliceAttrs::kSteps], 1)
                ? x
                : nullptr;
+  }
   return IsReshape(node) || node.op == &ops::kEnsureShape || node.op == &ops::kExpand ||
                  node.op == &ops::kTile
              ? x
@@ -52,12 +53,14 @@ Value* MergeTransposes(Builder& b, const Node& node) {
 Value* MergeReshapes(Builder& b, const Node& node) {
   const Node* inner = node.inputs[0]->producer;
   const Value* result = node.outputs[0];
-  if (!IsReshape(node) || inner == nullptr || !IsReshape(*inner) || !result->type.shape)
+  if (!IsReshape(node) || inner == nullptr || !IsReshape(*inner) || !result->type.shape) {
     return nullptr;
+  }
   const Dims& sizes = *result->type.shape;
   if (std::any_of(sizes.begin(), sizes.end(),
-                  [&](Dim size) { return b.IsOwnSymbol(size, result) || !Less(size, 0).Is(0); }))
+                  [&](Dim size) { return b.IsOwnSymbol(size, result) || !Less(size, 0).Is(0); })) {
     return nullptr;
+  }
   return Reshape(b, inner->inputs[0], b.PackDims(DType::kInt64, 1, sizes));
 }
 
@@ -111,15 +114,17 @@ Value* RecognizeHardSwish(Builder& b, const Node& node) {
   for (int i = 0; factors != nullptr && i < 2; ++i) {
     Value* x = (*factors)[i];
     if ((divided ? IsSixfoldGate : IsHardSigmoidGate)((*factors)[1 - i], x) &&
-        x->type.SameShape(result->type))
+        x->type.SameShape(result->type)) {
       return Apply(b, Fn::kHardSwish, {x});
+    }
   }
   return nullptr;
 }
 
 Value* SquareByMultiplying(Builder& b, const Node& node) {
-  if (AppliedFunction(node.outputs[0]) != Fn::kPower || SingleFloat(node.inputs[1]) != 2.0f)
+  if (AppliedFunction(node.outputs[0]) != Fn::kPower || SingleFloat(node.inputs[1]) != 2.0f) {
     return nullptr;
+  }
   Value* x = node.inputs[0];
   return node.inputs[1]->type.HasRank(0) || x->type.SameShape(node.outputs[0]->type)
              ? Apply(b, Fn::kMultiply, {x, x})
@@ -132,8 +137,9 @@ Value* ChooseDepthwise(Builder& b, const Node& node) {
   const ConvAttrs* attrs = node.As(ops::kConv);
   if (attrs == nullptr || !node.outputs[0]->type.shape) return nullptr;
   const std::optional<Shape> shape = node.inputs[1]->type.StaticShape();
-  if (!shape || shape->rank() < 4 || (*shape)[shape->rank() - 2] != 1 || shape->back() != 1)
+  if (!shape || shape->rank() < 4 || (*shape)[shape->rank() - 2] != 1 || shape->back() != 1) {
     return nullptr;
+  }
   // From [channels, kernel..., 1, 1] to [kernel..., channels].
   std::vector<int64_t> sizes(shape->begin() + 1, shape->end() - 2);
   sizes.push_back((*shape)[0]);
@@ -147,8 +153,9 @@ Value* ChooseDepthwise(Builder& b, const Node& node) {
 Value* UntransposeConv(Builder& b, const Node& node) {
   const ConvTransposeAttrs* attrs = node.As(ops::kConvTranspose);
   if (attrs == nullptr || !attrs->output_sizes.empty() ||
-      attrs->window.padding != Padding::kExplicit)
+      attrs->window.padding != Padding::kExplicit) {
     return nullptr;
+  }
   const std::optional<Shape> shape = node.inputs[1]->type.StaticShape();
   const Type& result = node.outputs[0]->type;
   if (!shape || !result.shape) return nullptr;
@@ -163,8 +170,9 @@ Value* UntransposeConv(Builder& b, const Node& node) {
                          (attrs->output_padding.empty() ? 0 : attrs->output_padding[axis]);
     // A plain convolution refuses to give an empty result.
     if (attrs->window.stride(axis) != 1 || head < 0 || tail < 0 ||
-        !Less(0, (*result.shape)[axis + 1]).Is(1))
+        !Less(0, (*result.shape)[axis + 1]).Is(1)) {
       return nullptr;
+    }
     plain.window.pads[axis] = head;
     plain.window.pads[spatial + axis] = tail;
     axes.push_back(axis + 1);
@@ -182,15 +190,17 @@ Value* AbsorbPadding(Builder& b, const Node& node) {
   if (node.op != &ops::kConv && node.op != &ops::kDepthwiseConv) return nullptr;
   const PadAttrs* pad_attrs = ProducedBy(node.inputs[0], ops::kPad);
   if (pad_attrs == nullptr || pad_attrs->mode != PadMode::kConstant ||
-      !node.inputs[0]->type.shape || !node.outputs[0]->type.shape)
+      !node.inputs[0]->type.shape || !node.outputs[0]->type.shape) {
     return nullptr;
+  }
   const Node& pad = *node.inputs[0]->producer;
   const Value* value = pad.input(PadAttrs::kValue);
   const std::optional<Dims>& pads = pad.inputs[PadAttrs::kPads]->type.elements;
   auto attrs = std::make_shared<ConvAttrs>(*static_cast<const ConvAttrs*>(node.attrs.get()));
   if ((value != nullptr && SingleFloat(value) != 0.0f) || pad.input(PadAttrs::kAxes) != nullptr ||
-      !pads || !AllKnown(*pads) || attrs->window.padding != Padding::kExplicit)
+      !pads || !AllKnown(*pads) || attrs->window.padding != Padding::kExplicit) {
     return nullptr;
+  }
   const int rank = node.inputs[0]->type.rank();
   attrs->window.pads.resize(size_t{2} * (rank - 2));
   int64_t* own = attrs->window.pads.data();

@@ -8,8 +8,9 @@ namespace vmexe {
 namespace ir {
 
 absl::StatusOr<Module> Rewriter::Run() {
-  for (const Function& function : source_.functions)
+  for (const Function& function : source_.functions) {
     target_.functions.push_back({function.name, function.parameters, function.results, nullptr});
+  }
   for (int64_t i = 0; i < std::ssize(source_.functions); ++i) {
     builder_.Define(i, [&](const Values& parameters) {
       return CopyRegion(*source_.functions[i].body, parameters);

@@ -21,13 +21,15 @@ constexpr int kMaxElementsFromData = 4;
 
 std::string KeyOf(const Operator& op, const void* attrs, const Values& operands, int num_results) {
   std::string key = absl::StrCat(op.name, " ", num_results);
-  for (const Value* operand : operands)
+  for (const Value* operand : operands) {
     absl::StrAppend(&key, " ", operand != nullptr ? operand->id : -1);
+  }
   AttributeList attributes = op.write_attrs(attrs);
   for (Attribute& attribute : attributes) {
     // Printing would round a float.
-    if (const float* real = std::get_if<float>(&attribute.value))
+    if (const float* real = std::get_if<float>(&attribute.value)) {
       attribute.value = int64_t{std::bit_cast<int32_t>(*real)};
+    }
   }
   return absl::StrCat(key, " ", vmexe::ToString(attributes));
 }
@@ -49,8 +51,9 @@ Values SimplifyingBuilder::InvokeErased(const Operator& op, AttrsPtr attrs, Valu
   if (const auto found = calls_.find(key); found != calls_.end()) {
     const Values& earlier = found->second;
     if (std::all_of(earlier.begin(), earlier.end(),
-                    [&](const Value* value) { return InScope(value); }))
+                    [&](const Value* value) { return InScope(value); })) {
       return earlier;
+    }
   }
   Values results = Builder::InvokeErased(op, std::move(attrs), std::move(operands), num_results);
   if (!status().ok()) return results;
@@ -95,10 +98,12 @@ Value* SimplifyingBuilder::InRegisters(const Value* value) {
   if (!type.elements) return nullptr;
   const Dims& elements = *type.elements;
   if (std::any_of(elements.begin(), elements.end(),
-                  [&](Dim element) { return IsOwnSymbol(element, value); }))
+                  [&](Dim element) { return IsOwnSymbol(element, value); })) {
     return nullptr;
-  if (std::count_if(elements.begin(), elements.end(), IsFromData) > kMaxElementsFromData)
+  }
+  if (std::count_if(elements.begin(), elements.end(), IsFromData) > kMaxElementsFromData) {
     return nullptr;
+  }
   if (type.rank() <= 1) return PackDims(type.dtype, type.rank(), elements);
   if (!AllKnown(elements)) return nullptr;
   std::vector<int64_t> literals;

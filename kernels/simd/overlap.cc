@@ -29,8 +29,9 @@ bool AnyOverlap(const Box& box, const BoxList& list, float threshold) {
       const auto comparable =
           hn::And(hn::Gt(both, zero), hn::Eq(Whole::Load(block.group + i), Splat(box.group)));
       if (!hn::AllFalse(kFloats,
-                        hn::And(comparable, hn::Gt(intersection / both, Splat(threshold)))))
+                        hn::And(comparable, hn::Gt(intersection / both, Splat(threshold))))) {
         return true;
+      }
     }
   }
   return false;

@@ -16,8 +16,9 @@ namespace {
 void TransposeElements(const float* in, int64_t in_stride, int64_t rows, int64_t columns,
                        float* out, int64_t out_stride) {
   for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column)
+    for (int64_t column = 0; column < columns; ++column) {
       std::memcpy(out + column * out_stride + row, in + row * in_stride + column, sizeof(float));
+    }
   }
 }
 
@@ -68,20 +69,23 @@ void Transpose(const float* in, int64_t in_stride, int64_t rows, int64_t columns
       }
     }
   }
-  if (block_columns < columns)
+  if (block_columns < columns) {
     TransposeElements(in + block_columns, in_stride, block_rows, columns - block_columns,
                       out + block_columns * out_stride, out_stride);
-  if (block_rows < rows)
+  }
+  if (block_rows < rows) {
     TransposeElements(in + block_rows * in_stride, in_stride, rows - block_rows, columns,
                       out + block_rows, out_stride);
+  }
 }
 
 void Blend(const float* in, int64_t length, const int64_t* indices, const float* weights, int taps,
            float* out) {
   ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
     Vec sum = hn::Zero(kFloats);
-    for (int tap = 0; tap < taps; ++tap)
+    for (int tap = 0; tap < taps; ++tap) {
       sum = hn::MulAdd(Splat(weights[tap]), access.Load(in + indices[tap] * length + i), sum);
+    }
     access.Store(sum, out + i);
   });
 }

@@ -131,8 +131,9 @@ void ColumnSoftmax(const float* in, int64_t rows, int64_t row_stride, int64_t co
       return StoreExponential(access.Load(in + i) - largest, log, access, out + i);
     });
     const Vec correction = Correction(sum, log);
-    for (int64_t row = 0; row < rows; ++row)
+    for (int64_t row = 0; row < rows; ++row) {
       Correct(correction, log, access, out + row * row_stride + column);
+    }
   });
 }
 

@@ -64,8 +64,9 @@ HWY_INLINE void RunDepthwiseTile(const WindowAxis& x, const DepthwiseTile& t) {
       if constexpr (kTaps > 0) {
         Vec weights[kTaps];
 #pragma GCC unroll 8
-        for (int tap = 0; tap < kTaps; ++tap)
+        for (int tap = 0; tap < kTaps; ++tap) {
           weights[tap] = access.Load(row_weights + tap * t.channels);
+        }
         ColumnWalker<kAtEdge> walker = {row + t.origin * t.channels, t.origin, 1, x.input,
                                         t.channels};
 #pragma GCC unroll 32

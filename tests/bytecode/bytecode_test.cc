@@ -58,8 +58,9 @@ TEST(FileFormat, RoundTripsWithAlignedWeights) {
   EXPECT_EQ(Serialize(loaded->program()), bytes);
   EXPECT_EQ(TypeString(loaded->program().inputs[0]), "float32[rows, 4]");
   EXPECT_EQ(TypeString(loaded->program().outputs[0]), "float32[...]");
-  for (const HostTensor& constant : loaded->program().constants)
+  for (const HostTensor& constant : loaded->program().constants) {
     EXPECT_EQ(reinterpret_cast<uintptr_t>(constant.data) % kAlignment, 0);
+  }
   EXPECT_TRUE(Near(Must(RunProgram(Sample(), {Make(DType::kFloat32, {1, 4}, {0, 1, 0, 0})}))[0],
                    Vector({3.5, 4.5, 5.5})));
 }

@@ -255,8 +255,9 @@ ir::Value Disguise(const HostTensor& tensor, SymbolTable& table, Bindings& symbo
     value.type.elements.emplace(tensor.as<int64_t>(), tensor.as<int64_t>() + tensor.count());
     for (Dim& element : *value.type.elements) {
       const bool could_be_size = element.value() >= 0 && element.value() <= kMaxElements;
-      if (Uniform(0, 2) == 0)
+      if (Uniform(0, 2) == 0) {
         hide(element, could_be_size && Coin() ? table.NewSize() : table.NewElement(tensor.dtype));
+      }
     }
   } else if (Uniform(0, 3) == 0) {
     value.constant = tensor;
@@ -287,9 +288,10 @@ TEST_P(EachOperator, SubstitutionGivesTheRunTimeShape) {
     Bindings symbols;
     std::deque<ir::Value> values;
     ir::Values operands;
-    for (const std::optional<HostTensor>& operand : sample.operands)
+    for (const std::optional<HostTensor>& operand : sample.operands) {
       operands.push_back(operand ? &values.emplace_back(Disguise(*operand, table, symbols))
                                  : nullptr);
+    }
     const auto inferred =
         Must(ir::InferShapes(op, attrs.get(), operands, static_cast<int>(real->size())));
     for (size_t i = 0; i < real->size(); ++i) {

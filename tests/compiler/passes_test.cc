@@ -160,8 +160,9 @@ TEST(Passes, AnEpilogueNeverEnlargesItsResult) {
 
 TEST(Passes, LongChainsAreCut) {
   const Graph graph = {{Input({kAny})}, [](Builder& b, Values x) {
-                         for (int i = 0; i < 60; ++i)
+                         for (int i = 0; i < 60; ++i) {
                            x = {Apply(b, Fn::kAdd, {x[0], Number(b, i)})};
+                         }
                          return x;
                        }};
   EXPECT_EQ(OperatorsOf(graph).size(), 4);
@@ -331,10 +332,11 @@ class RandomGraph {
       return RandomGraph(b_, seed + offset).Grow(visible, 2, depth - 1)[0];
     };
     Value* size = b_.SizeOf(x, axis);
-    if (Below(2) == 0)
+    if (Below(2) == 0) {
       return b_.If(
           b_.Compute(DimOp::kLess, size, b_.Integer(3)), [&] { return Values{nested(0, x)}; },
           [&] { return Values{nested(1, x)}; })[0];
+    }
     // Adding to the carried value keeps its shape, however the body was typed.
     return b_.Loop(b_.Compute(DimOp::kMin, size, b_.Integer(3)), b_.Integer(1), {x},
                    [&](const Values& carried) {
@@ -366,8 +368,9 @@ TEST(Passes, RandomGraphsKeepTheirResults) {
     const std::vector<HostTensor> expected = Must(RunProgram(GenerateCode(module), {x}));
     ASSERT_TRUE(ir::Optimize(module).ok()) << before;
     const std::vector<HostTensor> actual = Must(RunProgram(GenerateCode(module), {x}));
-    for (int i = 0; i < 2; ++i)
+    for (int i = 0; i < 2; ++i) {
       EXPECT_TRUE(Near(actual[i], expected[i], 1e-5)) << before << ir::ToString(module);
+    }
   }
 }
 

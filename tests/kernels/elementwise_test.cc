@@ -17,8 +17,9 @@ HostTensor Evaluate(absl::string_view chain, const Tensors& operands) {
 // Covers every binade densely, in both signs, and the special values.
 HostTensor AllMagnitudes() {
   std::vector<double> values = {0.0, -0.0, INFINITY, -INFINITY, NAN};
-  for (double x = 1e-44; x<3e38; x *= x> 1e-3 && x < 200 ? 1.0007 : 1.37)
+  for (double x = 1e-44; x<3e38; x *= x> 1e-3 && x < 200 ? 1.0007 : 1.37) {
     values.insert(values.end(), {x, -x});
+  }
   return Vector(values);
 }
 
@@ -41,8 +42,9 @@ TEST_P(Elementwise, TranscendentalsAreRelativelyAccurate) {
     for (int64_t i = 0; i < x.count(); ++i) {
       const double exact = reference(x.floats()[i]);
       const float actual = y.floats()[i];
-      if (actual == static_cast<float>(exact) || (std::isnan(actual) && std::isnan(exact)))
+      if (actual == static_cast<float>(exact) || (std::isnan(actual) && std::isnan(exact))) {
         continue;
+      }
       ASSERT_NEAR(actual, exact, 5e-7 * std::abs(exact) + std::numeric_limits<float>::min())
           << name << " of " << x.floats()[i];
     }

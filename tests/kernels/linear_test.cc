@@ -135,9 +135,10 @@ struct WindowCase {
   void ForEachTap(const Ints& p, const std::function<void(const Ints&, const Ints&)>& visit) const {
     Tabulate(DType::kFloat32, ShapeFrom(kernel), [&](const Ints& taps) {
       Ints position = p;
-      for (int axis = 0; axis < spatial; ++axis)
+      for (int axis = 0; axis < spatial; ++axis) {
         position[axis + 1] =
             p[axis + 1] * window.strides[axis] + taps[axis] * window.dilations[axis] - heads[axis];
+      }
       visit(taps, position);
       return 0;
     });
@@ -178,9 +179,10 @@ HostTensor Convolved(const WindowCase& c, WindowCase::Kind kind, const HostTenso
                  const float* w = weights.floats() + (group * ShapeFrom(c.kernel).count() +
                                                       Offset(ShapeFrom(c.kernel), taps)) *
                                                          inputs * outputs;
-                 for (int64_t i = 0; i < inputs * outputs; ++i)
+                 for (int64_t i = 0; i < inputs * outputs; ++i) {
                    to[group * outputs + i % outputs] +=
                        double{from[group * inputs + i / outputs]} * w[i];
+                 }
                }
              });
              return 0;
@@ -238,8 +240,9 @@ TEST_P(Linear, Pool) {
                    int divisor = 0;
                    c.ForEachTap(p, [&](const Ints& /*taps*/, const Ints& under) {
                      bool overhangs = false;
-                     for (int axis = 0; axis < c.spatial; ++axis)
+                     for (int axis = 0; axis < c.spatial; ++axis) {
                        overhangs |= under[axis + 1] >= c.in[axis] + c.tails[axis];
+                     }
                      const bool real = WindowCase::Inside(under, c.in);
                      divisor += kind == Pooling::kAverage ? real : !overhangs;
                      if (!real) return;

@@ -14,8 +14,9 @@ VMEXE_SIMD_SUITE(Movement);
 // Of any element size, and now and then empty or large enough for threads.
 HostTensor RandomTensor(int64_t shortest = 0) {
   Ints sizes = UniformList(Uniform(1, 4), Uniform(0, 9) == 0 ? shortest : 1, 5);
-  if (Coin())
+  if (Coin()) {
     sizes[Uniform(0, std::ssize(sizes) - 1)] = OneOf({16, 17, 35, Uniform(0, 9) == 0 ? 1030 : 8});
+  }
   constexpr DType kTypes[] = {DType::kFloat32, DType::kFloat32, DType::kInt8, DType::kUint16,
                               DType::kInt64};
   return Counting(ShapeFrom(sizes), kTypes[Uniform(0, 4)]);
@@ -64,8 +65,9 @@ Ints PythonSlice(int64_t n, __int128 begin, __int128 end, int64_t step) {
     return index >= n ? __int128{step < 0 ? n - 1 : n} : index;
   };
   Ints indices;
-  for (__int128 i = adjust(begin); step > 0 ? i < adjust(end) : i > adjust(end); i += step)
+  for (__int128 i = adjust(begin); step > 0 ? i < adjust(end) : i > adjust(end); i += step) {
     indices.push_back(static_cast<int64_t>(i));
+  }
   return indices;
 }
 
@@ -78,9 +80,10 @@ TEST(Slice, FollowsPython) {
     std::vector<Ints> sources = Unchanged(x.shape);
     for (int64_t& axis : axes) {
       const int64_t n = x.shape[static_cast<int>(axis)];
-      for (Ints* bounds : {&begins, &ends})
+      for (Ints* bounds : {&begins, &ends}) {
         bounds->push_back(Uniform(0, 3) == 0 ? OneOf({INT64_MIN, INT64_MAX})
                                              : Uniform(-n - 2, n + 2));
+      }
       steps.push_back(OneOf({1, 1, 1, 2, 3, -1, -2, INT64_MIN, INT64_MAX}));
       sources[axis] = PythonSlice(n, begins.back(), ends.back(), steps.back());
       if (Coin()) axis -= x.rank();
@@ -128,8 +131,9 @@ TEST(Repeat, TileAndExpand) {
     std::vector<Ints> sources(x.rank());
     Ints wider = {2};
     for (int axis = 0; axis < x.rank(); ++axis) {
-      for (int64_t i = 0; i < repeats[axis] * x.shape[axis]; ++i)
+      for (int64_t i = 0; i < repeats[axis] * x.shape[axis]; ++i) {
         sources[axis].push_back(i % x.shape[axis]);
+      }
       wider.push_back(x.shape[axis] == 1 ? 3 : x.shape[axis]);
     }
     ASSERT_TRUE(Near(Call(ops::kTile, {x, Int64s(repeats)}), Sampled(x, sources)));
@@ -212,8 +216,9 @@ TEST_P(Movement, ResizeLinearly) {
       };
       double sum = 0;
       for (int64_t i = 0; i < x.shape[1]; ++i) {
-        for (int64_t j = 0; j < x.shape[2]; ++j)
+        for (int64_t j = 0; j < x.shape[2]; ++j) {
           sum += weight(1, i) * weight(2, j) * At(x, {p[0], i, j, p[3]});
+        }
       }
       return sum;
     });

@@ -131,8 +131,9 @@ struct RecurrentCase {
   Row Affine(const Row& row, const HostTensor& weights, int64_t direction, int half) const {
     return ValuesOf(Tabulate(DType::kFloat64, {width}, [&](const Ints& p) {
       double sum = At(bias, {direction, half * width + p[0]});
-      for (int64_t i = 0; i < std::ssize(row); ++i)
+      for (int64_t i = 0; i < std::ssize(row); ++i) {
         sum += row[i] * At(weights, {direction, i, p[0]});
+      }
       return sum;
     }));
   }

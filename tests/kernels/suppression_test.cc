@@ -54,8 +54,9 @@ TEST_P(Suppression, MatchesTheOnnxRule) {
         });
         if (covered || std::ssize(kept) >= limit || (filtered && score[i] <= 0)) continue;
         kept.push_back(i);
-        for (int64_t value : {batch, problem % scores.shape[1], i})
+        for (int64_t value : {batch, problem % scores.shape[1], i}) {
           rows.push_back(static_cast<double>(value));
+        }
       }
     }
     ASSERT_TRUE(Near(Call(ops::kNms, {boxes, scores, Int64s({limit}), Single(threshold),
@@ -95,9 +96,10 @@ TEST_P(Suppression, MatchesTheRelayRule) {
     const auto row = [&](int64_t i) { return rows.floats() + 6 * i; };
     std::vector<double> places(length, -1);
     std::iota(places.begin(), places.begin() + count, 0);
-    if (threshold > 0)
+    if (threshold > 0) {
       std::stable_sort(places.begin(), places.begin() + count,
                        [&](int64_t a, int64_t b) { return row(a)[1] > row(b)[1]; });
+    }
     std::vector<const float*> accepted;
     for (int64_t place = 0; threshold > 0 && place < count; ++place) {
       const float* box = row(static_cast<int64_t>(places[place]));

@@ -81,9 +81,10 @@ TEST(Npy, RefusesWhatItCannotRead) {
                     ErrorKind::kInvalidFile, "takes 8 bytes"));
   EXPECT_TRUE(Fails(Parse("{'descr': '<f4', 'shape': ()}", "1234"), ErrorKind::kInvalidFile));
   const std::string header = Must(NpyHeader(Noise({3})));
-  for (size_t cut = 0; cut <= header.size(); ++cut)
+  for (size_t cut = 0; cut <= header.size(); ++cut) {
     ASSERT_TRUE(
         Fails(ParseNpy(FileContents::CopyOf(header.substr(0, cut))), ErrorKind::kInvalidFile));
+  }
 }
 
 TEST(Npz, RoundTripsAndNoticesDamage) {

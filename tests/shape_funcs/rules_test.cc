@@ -33,8 +33,9 @@ TEST(Chain, ParsesWhatItPrints) {
   EXPECT_EQ(ChainOf(text).ToString(), text);
   EXPECT_EQ(Must(ChainOf(text).ResultType({DType::kFloat32, DType::kFloat32})), DType::kInt32);
   for (const char* bad :
-       {"relu %0", "add $0", "relu $16", "cast $0", "relu:int8 $0", "sing $0", "relu 0", " "})
+       {"relu %0", "add $0", "relu $16", "cast $0", "relu:int8 $0", "sing $0", "relu 0", " "}) {
     EXPECT_FALSE(Chain::Parse(bad).ok()) << bad;
+  }
 }
 
 TEST(Chain, ChecksTypes) {

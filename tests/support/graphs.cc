@@ -52,11 +52,13 @@ Dim Substitute(Dim dim, const Bindings& symbols) {
   if (dim.known() || !IsExact(dim)) return dim;
   const Expr& expr = *ExprOf(dim);
   if (expr.kind == Expr::Kind::kSymbol) return symbols.at(&expr);
-  if (expr.kind == Expr::Kind::kOperation)
+  if (expr.kind == Expr::Kind::kOperation) {
     return Dim::Apply(expr.op, Substitute(expr.left, symbols), Substitute(expr.right, symbols));
+  }
   Dim sum = expr.constant;
-  for (const Expr::Term& term : expr.terms)
+  for (const Expr::Term& term : expr.terms) {
     sum = sum + Substitute(Dim::Of(term.atom), symbols) * term.coefficient;
+  }
   return sum;
 }
 

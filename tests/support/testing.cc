@@ -60,8 +60,9 @@ HostTensor Noise(const Shape& shape, float low, float high) {
 }
 
 HostTensor Make(DType dtype, const Shape& shape, const std::vector<double>& values) {
-  if (std::ssize(values) != shape.count())
+  if (std::ssize(values) != shape.count()) {
     throw std::logic_error("the values do not fill the shape");
+  }
   return HostTensor::Of<double>(dtype, shape, values);
 }
 
@@ -84,8 +85,9 @@ HostTensor Tabulate(DType dtype, const Shape& shape,
   Ints position(shape.rank());
   for (double& element : values) {
     element = value(position);
-    for (int axis = shape.rank() - 1; axis >= 0 && ++position[axis] == shape[axis]; --axis)
+    for (int axis = shape.rank() - 1; axis >= 0 && ++position[axis] == shape[axis]; --axis) {
       position[axis] = 0;
+    }
   }
   return Make(dtype, shape, values);
 }
@@ -107,9 +109,10 @@ std::vector<double> ValuesOf(const TensorView& tensor) {
 
 testing::AssertionResult Near(const TensorView& actual, const TensorView& expected,
                               double tolerance) {
-  if (TypeString(actual) != TypeString(expected))
+  if (TypeString(actual) != TypeString(expected)) {
     return testing::AssertionFailure()
            << "got " << TypeString(actual) << ", expected " << TypeString(expected);
+  }
   if (actual.dtype == DType::kInt64 &&
       !std::equal(actual.data, actual.data + actual.byte_size(), expected.data)) {
     return testing::AssertionFailure()
@@ -118,12 +121,14 @@ testing::AssertionResult Near(const TensorView& actual, const TensorView& expect
   const std::vector<double> got = ValuesOf(actual);
   const std::vector<double> want = ValuesOf(expected);
   double largest = 1;
-  for (double value : want)
+  for (double value : want) {
     largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  }
   for (size_t i = 0; i < want.size(); ++i) {
     if (got[i] == want[i] || (std::isnan(got[i]) && std::isnan(want[i])) ||
-        std::abs(got[i] - want[i]) <= tolerance * largest)
+        std::abs(got[i] - want[i]) <= tolerance * largest) {
       continue;
+    }
     return testing::AssertionFailure() << "element " << i << " of " << TypeString(actual) << " is "
                                        << got[i] << ", expected " << want[i];
   }
@@ -135,8 +140,9 @@ absl::StatusOr<std::vector<HostTensor>> TryCall(const Operator& op, const void* 
   static Evaluator serial(1);
   static Evaluator parallel(3);
   std::vector<const TensorView*> views;
-  for (const std::optional<HostTensor>& operand : operands)
+  for (const std::optional<HostTensor>& operand : operands) {
     views.push_back(operand ? &*operand : nullptr);
+  }
   num_results = std::max(num_results, op.num_results());
   VMEXE_ASSIGN_OR_RETURN(const std::vector<HostTensor> results,
                          serial.Run(op, attrs, views, num_results));
@@ -177,8 +183,9 @@ std::string Serialize(const Program& program) {
 
 testing::AssertionResult Fails(const absl::Status& status, ErrorKind kind, absl::string_view text) {
   if (status.ok()) return testing::AssertionFailure() << "it succeeded";
-  if (KindOf(status) == kind && absl::StrContains(status.message(), text))
+  if (KindOf(status) == kind && absl::StrContains(status.message(), text)) {
     return testing::AssertionSuccess();
+  }
   return testing::AssertionFailure()
          << "it failed with " << Name(KindOf(status)) << ": " << status.message();
 }

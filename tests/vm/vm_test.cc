@@ -115,8 +115,9 @@ TEST(Vm, AppendsIntoSpareCapacity) {
    public:
     void Before(const Function& /*function*/, const Instruction& /*instruction*/) override {}
     void After(const Instruction& instruction, Registers registers) override {
-      if (instruction.op != nullptr)
+      if (instruction.op != nullptr) {
         count += std::exchange(data, registers.tensors[2].data) != registers.tensors[2].data;
+      }
     }
     std::byte* data = nullptr;
     int count = 0;
@@ -168,8 +169,9 @@ TEST(Context, MemoryStaysFlatAsShapesChange) {
   ASSERT_TRUE(RunOn(context, {Noise({20'000})}).ok());
   const int64_t peak = context.pool().peak_bytes();
   const int64_t allocations = context.pool().system_allocations();
-  for (int round = 0; round < 200; ++round)
+  for (int round = 0; round < 200; ++round) {
     ASSERT_TRUE(RunOn(context, {Counting({Uniform(0, 20'000)})}).ok());
+  }
   EXPECT_EQ(context.pool().peak_bytes(), peak);
   EXPECT_EQ(context.pool().system_allocations(), allocations);
 }

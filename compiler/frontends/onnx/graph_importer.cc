@@ -27,8 +27,9 @@ GraphImporter::GraphImporter(std::shared_ptr<const Model> model, const std::stri
        {ArithmeticOperators(), ControlOperators(), LayerOperators(), MovementOperators()}) {
     for (const OperatorEntry& entry : table) lowerings_[entry.name] = entry.lower;
   }
-  for (const LocalFunction& function : model_->functions())
+  for (const LocalFunction& function : model_->functions()) {
     functions_[{function.domain(), function.name(), function.overload()}] = &function;
+  }
 }
 
 const LocalFunction* GraphImporter::FunctionFor(const Node& node) const {
@@ -87,27 +88,34 @@ Value* GraphImporter::ImportTensor(const Tensor& tensor) {
 Values GraphImporter::ImportSubgraph(const Graph& graph, const Values& inputs) {
   Scope scope = {.outer = scope_, .opset = scope_->opset, .arguments = scope_->arguments};
   AddInitializers(graph, scope);
-  if (graph.inputs_size() < std::ssize(inputs))
+  if (graph.inputs_size() < std::ssize(inputs)) {
     builder_.Fail(
         InvalidFile("a subgraph has ", graph.inputs_size(), " inputs, expected ", inputs.size()));
-  for (int i = 0; i < graph.inputs_size() && i < std::ssize(inputs); ++i)
+  }
+  for (int i = 0; i < graph.inputs_size() && i < std::ssize(inputs); ++i) {
     scope.values[graph.inputs(i).name()] = inputs[i];
+  }
   return ImportBody(graph.nodes(), scope, OutputNames(graph));
 }
 
 Values GraphImporter::ImportFunction(const LocalFunction& function, const Values& inputs,
                                      AttributeMap arguments) {
-  if (std::find(inlining_.begin(), inlining_.end(), &function) != inlining_.end())
+  if (std::find(inlining_.begin(), inlining_.end(), &function) != inlining_.end()) {
     builder_.Fail(InvalidFile("function '", function.name(), "' calls itself"));
-  if (inlining_.size() == ir::kMaxRegionDepth)
+  }
+  if (inlining_.size() == ir::kMaxRegionDepth) {
     builder_.Fail(Unsupported("functions nest deeper than the limit of ", ir::kMaxRegionDepth));
-  if (std::ssize(inputs) > function.inputs_size())
+  }
+  if (std::ssize(inputs) > function.inputs_size()) {
     builder_.Fail(InvalidFile("function '", function.name(), "' is given too many inputs"));
-  for (const Attribute& fallback : function.defaults())
+  }
+  for (const Attribute& fallback : function.defaults()) {
     arguments.emplace(fallback.name(), &fallback);
+  }
   Scope scope = {.opset = OpsetIn(function.opsets(), scope_->opset), .arguments = &arguments};
-  for (int i = 0; i < function.inputs_size(); ++i)
+  for (int i = 0; i < function.inputs_size(); ++i) {
     scope.values[function.inputs(i)] = i < std::ssize(inputs) ? inputs[i] : nullptr;
+  }
   inlining_.push_back(&function);
   Values results =
       ImportBody(function.nodes(), scope,
@@ -117,10 +125,12 @@ Values GraphImporter::ImportFunction(const LocalFunction& function, const Values
 }
 
 void GraphImporter::AddInitializers(const Graph& graph, Scope& scope) {
-  if (!graph.sparse_initializers().empty())
+  if (!graph.sparse_initializers().empty()) {
     builder_.Fail(Unsupported("sparse initializers are not supported"));
-  for (const Tensor& initializer : graph.initializers())
+  }
+  for (const Tensor& initializer : graph.initializers()) {
     scope.initializers[initializer.name()] = &initializer;
+  }
 }
 
 Values GraphImporter::ImportBody(const Nodes& nodes, Scope& scope,
@@ -191,12 +201,15 @@ AttributeMap GraphImporter::AttributesOf(const Node& node) const {
 Value* GraphImporter::Lookup(const std::string& name) {
   if (name.empty()) return nullptr;
   for (Scope* scope = scope_; scope != nullptr; scope = scope->outer) {
-    if (const auto found = scope->values.find(name); found != scope->values.end())
+    if (const auto found = scope->values.find(name); found != scope->values.end()) {
       return found->second;
-    if (const auto found = scope->initializers.find(name); found != scope->initializers.end())
+    }
+    if (const auto found = scope->initializers.find(name); found != scope->initializers.end()) {
       return scope->values[found->first] = ImportTensor(*found->second);
-    if (const auto found = scope->unsupported.find(name); found != scope->unsupported.end())
+    }
+    if (const auto found = scope->unsupported.find(name); found != scope->unsupported.end()) {
       builder_.Fail(Unsupported(found->second, " is not supported"));
+    }
   }
   builder_.Fail(InvalidFile("nothing defines the tensor '", name, "'"));
   return builder_.Placeholder();

@@ -18,8 +18,9 @@ using Names = std::vector<std::string>;
 
 absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
   const absl::string_view bytes = source.contents.bytes;
-  if (absl::StartsWith(bytes, kFileMagic))
+  if (absl::StartsWith(bytes, kFileMagic)) {
     return InvalidFile("'", source.path, "' is already compiled; run it with vmrun");
+  }
   auto model = std::make_shared<Model>();
   if (bytes.size() > INT_MAX ||
       !model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model->has_graph()) {
@@ -45,8 +46,9 @@ class ModelImporter {
     for (const ValueInfo& input : graph_.inputs()) {
       if (defined_.insert(input.name()).second) own_inputs_.push_back(input.name());
     }
-    for (const Node& node : graph_.nodes())
+    for (const Node& node : graph_.nodes()) {
       defined_.insert(node.outputs().begin(), node.outputs().end());
+    }
   }
 
   absl::Status Import(const ImportOptions& options, ir::Module& module,
@@ -79,9 +81,10 @@ class ModelImporter {
   absl::Status CheckNames(const Names& names, const char* option) const {
     NameSet seen;
     for (const std::string& name : names) {
-      if (name.empty() || !defined_.contains(name))
+      if (name.empty() || !defined_.contains(name)) {
         return TypeError(option, " names '", name,
                          "', which is not a tensor of the model's main graph");
+      }
       if (!seen.insert(name).second) return TypeError(option, " names '", name, "' twice");
     }
     return absl::OkStatus();
@@ -98,9 +101,10 @@ class ModelImporter {
       }
     }
     for (const auto& [name, shape] : options.shapes) {
-      if (std::find(inputs.begin(), inputs.end(), name) == inputs.end())
+      if (std::find(inputs.begin(), inputs.end(), name) == inputs.end()) {
         return TypeError("--shape names '", name,
                          "', but the inputs are: ", absl::StrJoin(inputs, ", "));
+      }
     }
     return inputs;
   }
@@ -108,8 +112,9 @@ class ModelImporter {
   absl::StatusOr<Port> InputPort(const std::string& name, const ImportOptions& options) const {
     const ValueInfo* declared = FindInfo(graph_.inputs(), name);
     VMEXE_ASSIGN_OR_RETURN(Port port, declared != nullptr ? PortOf(*declared) : InnerPort(name));
-    if (const auto shape = options.shapes.find(name); shape != options.shapes.end())
+    if (const auto shape = options.shapes.find(name); shape != options.shapes.end()) {
       port.shape = shape->second;
+    }
     if (port.shape) VMEXE_RETURN_IF_ERROR(CheckSizes(*port.shape));
     return port;
   }
@@ -121,15 +126,17 @@ class ModelImporter {
     ir::Builder builder(upstream);
     if (Import({.outputs = {name}}, upstream, builder).ok()) {
       Port port = ir::PortFor(name, upstream.functions[0].body->results[0]->type);
-      for (size_t axis = 0; port.shape && axis < port.shape->size(); ++axis)
+      for (size_t axis = 0; port.shape && axis < port.shape->size(); ++axis) {
         (*port.shape)[axis].label.clear();
+      }
       return port;
     }
     const ValueInfo* annotation = FindInfo(graph_.value_infos(), name);
-    if (annotation == nullptr)
+    if (annotation == nullptr) {
       return TypeError(
           "its dtype is not annotated and cannot be inferred; run onnx.shape_inference on the "
           "model");
+    }
     VMEXE_ASSIGN_OR_RETURN(Port port, PortOf(*annotation));
     port.shape.reset();
     return port;

@@ -31,8 +31,9 @@ Values Swapped(NodeContext& n) {
 template <Fn kFn>
 Values Variadic(NodeContext& n) {
   Value* result = nullptr;
-  for (Value* input : n.AllInputs())
+  for (Value* input : n.AllInputs()) {
     result = result == nullptr ? input : Apply(n.builder(), kFn, {result, input});
+  }
   return {result};
 }
 
@@ -70,8 +71,9 @@ Values CastLike(NodeContext& n) { return CastTo(n, n.Input(1)->type.dtype); }
 
 Values Clip(NodeContext& n) {
   const auto bound = [&](const char* name, int index, float unbounded) {
-    if (n.opset() < 11)
+    if (n.opset() < 11) {
       return n.Number(n.Real(name, std::copysign(std::numeric_limits<float>::max(), unbounded)));
+    }
     return n.OptionalInput(index) != nullptr ? n.Input(index) : n.Number(unbounded);
   };
   return {Apply(n.builder(), Fn::kClip,

@@ -61,8 +61,9 @@ Values ConvTranspose(NodeContext& n) {
   attrs.output_padding = n.Integers("output_padding");
   attrs.output_sizes = n.Integers("output_shape");
   // Some exporters list the batch and the channels too.
-  if (std::ssize(attrs.output_sizes) == spatial + 2)
+  if (std::ssize(attrs.output_sizes) == spatial + 2) {
     attrs.output_sizes.erase(attrs.output_sizes.begin(), attrs.output_sizes.begin() + 2);
+  }
   return {ToChannelsFirst(
       b,
       b.Invoke(ops::kConvTranspose,
@@ -170,8 +171,9 @@ Values Dropout(NodeContext& n) {
   n.Ignore("ratio");  // These, and input 1, concern training only.
   n.Ignore("seed");
   const Value* training = n.OptionalInput(2);
-  if (training != nullptr && !(training->type.elements && Same(*training->type.elements, {0})))
+  if (training != nullptr && !(training->type.elements && Same(*training->type.elements, {0}))) {
     n.Refuse("training mode");
+  }
   return {n.Input(0)};
 }
 
@@ -184,8 +186,9 @@ Values Recurrent(NodeContext& n, const TypedOperator<Attrs>& op, Attrs attrs,
   if (const Attribute* activations = n.Take("activations", Attribute::TEXTS)) {
     for (int i = 0; i < activations->texts_size(); ++i) {
       if (!absl::EqualsIgnoreCase(activations->texts(i),
-                                  usual_activations[i % usual_activations.size()]))
+                                  usual_activations[i % usual_activations.size()])) {
         n.Refuse(absl::StrCat("the activation '", activations->texts(i), "'"));
+      }
     }
   }
   const bool batch_first = n.Flag("layout");
@@ -194,8 +197,9 @@ Values Recurrent(NodeContext& n, const TypedOperator<Attrs>& op, Attrs attrs,
   };
   Values operands = {swapped(n.Input(0)), Transpose(b, n.Input(1), {0, 2, 1}),
                      Transpose(b, n.Input(2), {0, 2, 1}), n.OptionalInput(3), n.OptionalInput(4)};
-  for (int state = 1; state < op.num_results(); ++state)
+  for (int state = 1; state < op.num_results(); ++state) {
     operands.push_back(swapped(n.OptionalInput(4 + state)));
+  }
   Values results = b.InvokeAll(op, operands, attrs, op.num_results());
   if (batch_first) results[0] = Transpose(b, results[0], {2, 0, 1, 3});
   std::transform(results.begin() + 1, results.end(), results.begin() + 1, swapped);

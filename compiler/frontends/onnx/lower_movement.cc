@@ -10,16 +10,21 @@ Values Identity(NodeContext& n) { return {n.Input(0)}; }
 
 Values Constant(NodeContext& n) {
   ir::Builder& b = n.builder();
-  if (const Attribute* a = n.Take("value", Attribute::TENSOR))
+  if (const Attribute* a = n.Take("value", Attribute::TENSOR)) {
     return {n.surroundings().ImportTensor(a->tensor())};
-  if (const Attribute* a = n.Take("value_float", Attribute::REAL))
+  }
+  if (const Attribute* a = n.Take("value_float", Attribute::REAL)) {
     return {Scalar(b, DType::kFloat32, a->real())};
-  if (const Attribute* a = n.Take("value_int", Attribute::INTEGER))
+  }
+  if (const Attribute* a = n.Take("value_int", Attribute::INTEGER)) {
     return {b.Constant(HostTensor::Of<int64_t>(DType::kInt64, {}, {a->integer()}))};
-  if (const Attribute* a = n.Take("value_floats", Attribute::REALS))
+  }
+  if (const Attribute* a = n.Take("value_floats", Attribute::REALS)) {
     return {b.Constant(HostTensor::Of<float>(DType::kFloat32, {a->reals_size()}, a->reals()))};
-  if (const Attribute* a = n.Take("value_ints", Attribute::INTEGERS))
+  }
+  if (const Attribute* a = n.Take("value_ints", Attribute::INTEGERS)) {
     return {List(b, a->integers())};
+  }
   return {};
 }
 

@@ -26,8 +26,9 @@ const Attribute* NodeContext::Take(const char* name, Attribute::Kind kind) {
   const auto entry = unread_.extract(name);
   if (entry.empty()) return nullptr;
   const int actual = entry.mapped()->kind();
-  if (actual != kind && actual != Attribute::UNDEFINED)
+  if (actual != kind && actual != Attribute::UNDEFINED) {
     builder_.Fail(InvalidFile("attribute '", name, "' has the wrong type"));
+  }
   return entry.mapped();
 }
 
@@ -64,8 +65,9 @@ int NodeContext::ChoiceIndex(const char* name, absl::Span<const char* const> cho
 }
 
 void NodeContext::RequireDefault(const char* name, int64_t value) {
-  if (const int64_t actual = Integer(name, value); actual != value)
+  if (const int64_t actual = Integer(name, value); actual != value) {
     Refuse(absl::StrCat(name, "=", actual));
+  }
 }
 
 Value* NodeContext::ListArgument(const char* name, int index, int64_t since) {

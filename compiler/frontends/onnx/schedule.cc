@@ -18,8 +18,9 @@ absl::StatusOr<std::vector<std::string>> NamesReadBy(const Node& node) {
     const Graph& graph = attribute.graph();
     VMEXE_ASSIGN_OR_RETURN(Schedule inner, ScheduleNodes(graph.nodes(), OutputNames(graph), {}));
     for (const ValueInfo& input : graph.inputs()) inner.free_names.erase(input.name());
-    for (const Tensor& initializer : graph.initializers())
+    for (const Tensor& initializer : graph.initializers()) {
       inner.free_names.erase(initializer.name());
+    }
     names.insert(names.end(), inner.free_names.begin(), inner.free_names.end());
   }
   return names;
@@ -32,8 +33,9 @@ absl::StatusOr<Schedule> ScheduleNodes(const Nodes& nodes, absl::Span<const std:
   absl::flat_hash_map<absl::string_view, int> writers;
   for (int i = 0; i < nodes.size(); ++i) {
     for (const std::string& name : nodes[i].outputs()) {
-      if (!name.empty() && !writers.emplace(name, i).second)
+      if (!name.empty() && !writers.emplace(name, i).second) {
         return InvalidFile("two nodes write '", name, "'");
+      }
     }
   }
 
@@ -87,8 +89,9 @@ std::vector<std::string> OutputNames(const Graph& graph) {
 }
 
 std::string Describe(const Node& node) {
-  if (node.name().empty() && !node.outputs().empty())
+  if (node.name().empty() && !node.outputs().empty()) {
     return absl::StrCat("the ", node.op_type(), " node that gives '", node.outputs(0), "'");
+  }
   return absl::StrCat("node '", node.name(), "' (", node.op_type(), ")");
 }
 

@@ -24,8 +24,9 @@ bool IsWithin(const fs::path& path, const fs::path& folder) {
 template <typename T>
 absl::StatusOr<HostTensor> FromField(const google::protobuf::RepeatedField<T>& field,
                                      const TensorView& type) {
-  if (field.size() != type.count())
+  if (field.size() != type.count()) {
     return InvalidFile(TypeString(type), " is given ", field.size(), " elements");
+  }
   // Half-precision floats are stored as their bits.
   HostTensor tensor =
       HostTensor::Of<T>(IsHalf(type.dtype) ? DType::kUint16 : type.dtype, type.shape, field);
@@ -51,15 +52,17 @@ absl::StatusOr<DType> DTypeOf(int64_t element_type) {
                                     "int16",      "int32",   "int64",  "string", "bool",
                                     "float16",    "float64", "uint32", "uint64", "complex64",
                                     "complex128", "bfloat16"};
-  if (element_type < 0 || element_type >= std::ssize(kNames))
+  if (element_type < 0 || element_type >= std::ssize(kNames)) {
     return Unsupported("element type ", element_type, " is not supported");
+  }
   if (const std::optional<DType> dtype = DTypeNamed(kNames[element_type])) return *dtype;
   return Unsupported("the element type '", kNames[element_type], "' is not supported");
 }
 
 absl::StatusOr<Port> PortOf(const ValueInfo& info) {
-  if (!info.type().has_tensor())
+  if (!info.type().has_tensor()) {
     return Unsupported("only tensors are supported, not sequences, maps or optionals");
+  }
   const ValueInfo::TensorType& type = info.type().tensor();
   Port port = {info.name()};
   VMEXE_ASSIGN_OR_RETURN(port.dtype, DTypeOf(type.element_type()));
@@ -84,8 +87,9 @@ absl::StatusOr<HostTensor> TensorReader::Read(const Tensor& tensor,
   } else if (!tensor.has_raw()) {
     return FromTypedFields(tensor, result);
   }
-  if (std::ssize(stored.bytes) != result.byte_size())
+  if (std::ssize(stored.bytes) != result.byte_size()) {
     return InvalidFile(TypeString(result), " is given ", stored.bytes.size(), " bytes");
+  }
   result.data = reinterpret_cast<std::byte*>(const_cast<char*>(stored.bytes.data()));
   result.owner = stored.owner;
   return reinterpret_cast<uintptr_t>(result.data) % result.element_size() == 0
@@ -105,8 +109,9 @@ absl::StatusOr<FileContents> TensorReader::ReadExternal(const Tensor& tensor, in
     }
   }
   VMEXE_ASSIGN_OR_RETURN(FileContents file, SideFile(location));
-  if (offset > file.bytes.size() || length > file.bytes.size() - offset)
+  if (offset > file.bytes.size() || length > file.bytes.size() - offset) {
     return InvalidFile("its data lies beyond the end of '", location, "', which may be cut off");
+  }
   file.bytes = file.bytes.substr(offset, length);
   return file;
 }
@@ -114,8 +119,9 @@ absl::StatusOr<FileContents> TensorReader::ReadExternal(const Tensor& tensor, in
 // A model must not be able to pull just any file into its executable. Links may
 // lead to where the model's own link leads, as in a Hugging Face cache.
 absl::StatusOr<FileContents> TensorReader::SideFile(const std::string& location) {
-  if (const auto found = side_files_.find(location); found != side_files_.end())
+  if (const auto found = side_files_.find(location); found != side_files_.end()) {
     return found->second;
+  }
   std::error_code error;
   const fs::path folder = fs::canonical(fs::absolute(model_path_, error).parent_path(), error);
   const fs::path linked_folder = fs::canonical(model_path_, error).parent_path();
@@ -123,10 +129,12 @@ absl::StatusOr<FileContents> TensorReader::SideFile(const std::string& location)
   const fs::path real = fs::weakly_canonical(named, error);
   const bool inside = !folder.empty() && IsWithin(named, folder) &&
                       (IsWithin(real, folder) || real.parent_path() == linked_folder);
-  if (error || !inside || absl::StrContains(location, '\0'))
+  if (error || !inside || absl::StrContains(location, '\0')) {
     return InvalidFile("its external data '", location, "' is outside the model's folder");
-  if (fs::exists(real, error) && !fs::is_regular_file(real, error))
+  }
+  if (fs::exists(real, error) && !fs::is_regular_file(real, error)) {
     return InvalidFile("its external data '", location, "' is not a regular file");
+  }
   VMEXE_ASSIGN_OR_RETURN(FileContents file, ReadFile(real));
   return side_files_[location] = file;
 }

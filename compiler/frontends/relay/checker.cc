@@ -25,8 +25,9 @@ TypePtr Pending() { return Type::Compound(Kind::kPending, {}); }
 
 const HostTensor* ConstantIn(const Expr* expr) {
   while (expr->kind == Expr::Kind::kVariable && expr->variable->definition != nullptr &&
-         expr->variable->declared == nullptr)
+         expr->variable->declared == nullptr) {
     expr = expr->variable->definition;
+  }
   return expr->constant ? &*expr->constant : nullptr;
 }
 
@@ -64,8 +65,9 @@ class Checker {
 
   // Otherwise it waits for its first use, which gives the missing types.
   void CheckIfTyped(Function& function) {
-    if (function.progress == Progress::kUnchecked && HasParameterTypes(function))
+    if (function.progress == Progress::kUnchecked && HasParameterTypes(function)) {
       CheckBody(function);
+    }
   }
 
   // Without a declared result, recursive calls are pending at first, the other
@@ -77,9 +79,10 @@ class Checker {
     checking_.push_back(&function);
     TypePtr result = Check(*function.body, function.result);
     if (oldest_pending_ == level) {
-      if (!IsComplete(*result))
+      if (!IsComplete(*result)) {
         Fail(function.offset, TypeError("the result of ", function.name,
                                         " cannot be inferred; declare it with '->'"));
+      }
       function.result = result;
       oldest_pending_ = INT_MAX;
       Check(*function.body, result);
@@ -105,10 +108,11 @@ class Checker {
     Function* function = callee.function;
     const size_t arity =
         function != nullptr ? function->parameters.size() : callee.fields.size() - 1;
-    if (arguments.size() != arity)
+    if (arguments.size() != arity) {
       return Fail(offset,
                   TypeError(function != nullptr ? function->name : "the function", " takes ", arity,
                             " arguments, but is given ", arguments.size()));
+    }
     const bool was_typed = function == nullptr || HasParameterTypes(*function);
     for (size_t i = 0; i < arity; ++i) {
       if (function != nullptr && function->parameters[i]->type == nullptr) {
@@ -161,9 +165,10 @@ class Checker {
   }
 
   void Fit(const TypePtr& actual, const TypePtr& declared, size_t offset) {
-    if (status_.ok() && !Fits(actual, declared, offset))
+    if (status_.ok() && !Fits(actual, declared, offset)) {
       Fail(offset,
            TypeError("expected ", ToString(*declared), ", but this is ", ToString(*actual)));
+    }
   }
 
   // Null if the two have no common type.
@@ -175,18 +180,20 @@ class Checker {
     if (a->fields.size() != b->fields.size()) return nullptr;
     std::vector<TypePtr> fields;
     for (size_t i = 0; i < a->fields.size(); ++i) {
-      if (fields.emplace_back(Refine(a->fields[i], b->fields[i], offset)) == nullptr)
+      if (fields.emplace_back(Refine(a->fields[i], b->fields[i], offset)) == nullptr) {
         return nullptr;
+      }
     }
     return Type::Compound(Kind::kTuple, std::move(fields));
   }
 
   bool Deeper(size_t offset, absl::FunctionRef<bool()> step) {
-    if (depth_ == kMaxDepth || visits_left_ == 0)
+    if (depth_ == kMaxDepth || visits_left_ == 0) {
       Fail(
           offset,
           Unsupported(
               "inferring types here goes too deep; declare the results of the functions involved"));
+    }
     if (!status_.ok()) return true;
     --visits_left_;
     ++depth_;
@@ -230,9 +237,10 @@ class Checker {
         continue;
       }
       // A function sees its own name.
-      if (value->kind == Expr::Kind::kFunction)
+      if (value->kind == Expr::Kind::kFunction) {
         variable->type =
             variable->declared != nullptr ? variable->declared : Type::OfFunction(value->function);
+      }
       variable->type = Check(*value, variable->declared);
     }
     return Check(*expr.operands[0], declared);
@@ -254,8 +262,9 @@ class Checker {
   TypePtr InferField(const Expr& expr) {
     TypePtr tuple = Check(*expr.operands[0]);
     if (IsPending(tuple)) return tuple;
-    if (tuple->kind == Kind::kTuple && expr.field < tuple->fields.size())
+    if (tuple->kind == Kind::kTuple && expr.field < tuple->fields.size()) {
       return tuple->fields[expr.field];
+    }
     return Fail(expr.offset, TypeError(ToString(*tuple), " has no field ", expr.field));
   }
 
@@ -264,8 +273,9 @@ class Checker {
     const auto arguments = absl::MakeSpan(expr.operands).subspan(1);
     const std::vector<TypePtr> types = CheckAll(arguments);
     if (IsPending(callee)) return callee;
-    if (callee->kind != Kind::kFunction)
+    if (callee->kind != Kind::kFunction) {
       return Fail(expr.offset, TypeError(ToString(*callee), " cannot be called"));
+    }
     std::vector<size_t> offsets;
     for (const Expr* argument : arguments) offsets.push_back(argument->offset);
     return Apply(*callee, types, offsets, expr.offset);
@@ -285,22 +295,26 @@ class Checker {
     const OperatorEntry& op = *expr.op;
     std::vector<TypePtr> types = CheckAll(expr.operands);
     const int arity = op.arity == OperatorEntry::kOneTuple ? 1 : op.arity;
-    if (std::ssize(types) != arity)
+    if (std::ssize(types) != arity) {
       return Fail(expr.offset,
                   TypeError(op.name, " takes ", arity, " operands, but is given ", types.size()));
+    }
     if (!std::all_of(types.begin(), types.end(),
-                     [](const TypePtr& type) { return IsComplete(*type); }))
+                     [](const TypePtr& type) { return IsComplete(*type); })) {
       return Pending();
+    }
     if (op.arity == OperatorEntry::kOneTuple) {
-      if (types[0]->kind != Kind::kTuple)
+      if (types[0]->kind != Kind::kTuple) {
         return Fail(expr.operands[0]->offset,
                     TypeError(op.name, " takes a tuple, but this is ", ToString(*types[0])));
+      }
       types = std::vector(types[0]->fields);
     }
     for (const TypePtr& type : types) {
-      if (type->kind != Kind::kTensor)
+      if (type->kind != Kind::kTensor) {
         return Fail(expr.offset,
                     TypeError(op.name, " takes tensors, but is given ", ToString(*type)));
+      }
     }
     const absl::StatusOr<TypePtr> result = TypeByLowering(expr, types);
     if (result.ok()) return *result;
@@ -322,8 +336,9 @@ class Checker {
     builder.Define(0, [&](Values values) {
       for (size_t i = 0; (expr.op->traits & OperatorEntry::kTypedByValue) != 0 && i < values.size();
            ++i) {
-        if (const HostTensor* constant = ConstantIn(expr.operands[i]))
+        if (const HostTensor* constant = ConstantIn(expr.operands[i])) {
           values[i] = builder.Constant(*constant);
+        }
       }
       return OperatorCall::Lower(expr, std::move(values), builder);
     });
@@ -332,8 +347,9 @@ class Checker {
     for (const Value* value : function.body->results) {
       if (!value->type.shape) return TypeError("the rank of its result would depend on the run");
       std::vector<int64_t> sizes;
-      for (Dim size : *value->type.shape)
+      for (Dim size : *value->type.shape) {
         sizes.push_back(size.known() ? size.value() : Port::kDynamic);
+      }
       results.push_back(Type::Tensor(value->type.dtype, std::move(sizes)));
     }
     return results.size() == 1 && (expr.op->traits & OperatorEntry::kGivesTuple) == 0

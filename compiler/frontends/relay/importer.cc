@@ -25,10 +25,11 @@ class EntryBinder {
     for (const auto& [name, sizes] : options.shapes) VMEXE_RETURN_IF_ERROR(Reshape(name, sizes));
     for (const NamedTensor& weight : options.parameters) VMEXE_RETURN_IF_ERROR(BindWeight(weight));
     for (const Variable* parameter : main_.parameters) {
-      if (parameter->declared == nullptr)
+      if (parameter->declared == nullptr) {
         return source_.At(
             parameter->offset,
             TypeError(parameter->name, " needs a declared type, or a value in --params"));
+      }
     }
     return weights_;
   }
@@ -36,8 +37,9 @@ class EntryBinder {
  private:
   absl::StatusOr<Variable*> Find(const std::string& name, const char* option) const {
     if (const auto found = parameters_.find(absl::StripPrefix(name, "%"));
-        found != parameters_.end())
+        found != parameters_.end()) {
       return found->second;
+    }
     return source_.At(main_.offset,
                       TypeError(option, " names '", name, "', which is not a parameter of @main"));
   }
@@ -90,8 +92,9 @@ bool IsRelay(const SourceModel& model) {
 
 absl::Status ImportRelay(const SourceModel& model, const ImportOptions& options, ir::Module& module,
                          ir::Builder& builder) {
-  if (!options.inputs.empty() || !options.outputs.empty())
+  if (!options.inputs.empty() || !options.outputs.empty()) {
     return Unsupported("--inputs and --outputs do not apply to Relay text; edit @main instead");
+  }
   const relay::Source source(model.path, model.contents.bytes);
   relay::Ast ast;
   VMEXE_RETURN_IF_ERROR(relay::Parse(source, ast));

@@ -20,8 +20,9 @@ class Lexer {
   explicit Lexer(const Source& source) : source_(source), text_(source.text()) {}
 
   absl::StatusOr<std::vector<Token>> Run() {
-    if (Sees("\xFF\xFE") || Sees("\xFE\xFF"))
+    if (Sees("\xFF\xFE") || Sees("\xFE\xFF")) {
       return TypeError(source_.Position(0), ": the file is UTF-16; save it as UTF-8");
+    }
     std::vector<Token> tokens;
     for (;;) {
       VMEXE_RETURN_IF_ERROR(SkipSpace());

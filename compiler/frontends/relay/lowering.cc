@@ -41,9 +41,10 @@ struct Application {
   // See StaticValue::Map.
   Application Map(StaticValue::Change change, std::string& structure) const {
     Application mapped = {callee.Map(Type(), change, structure)};
-    for (size_t i = 0; i < arguments.size(); ++i)
+    for (size_t i = 0; i < arguments.size(); ++i) {
       mapped.arguments.push_back(
           arguments[i].Map(*callee.function().parameters[i]->type, change, structure));
+    }
     return mapped;
   }
 
@@ -60,8 +61,9 @@ class Lowering {
 
   absl::Status Run(const Function& main, const Weights& weights) {
     DefineEntry(main, weights);
-    for (size_t i = 0; i < versions_.size() && ok(); ++i)
+    for (size_t i = 0; i < versions_.size() && ok(); ++i) {
       DefineVersion(static_cast<int64_t>(i) + 1, versions_[i]);
+    }
     return error_.ok() ? b_.status() : error_;
   }
 
@@ -77,16 +79,18 @@ class Lowering {
   void DefineEntry(const Function& main, const Weights& weights) {
     ir::Function entry = {"main"};
     const auto declare = [&](auto& ports, const Type& type, absl::string_view name) {
-      if (HoldsFunction(type))
+      if (HoldsFunction(type)) {
         Fail(main.offset, Unsupported("@main can neither take nor return a function"));
+      }
       StaticValue::OfType(type, std::string(name), [&](const Type& leaf, const std::string& path) {
         ports.emplace_back(leaf.AsPort(path));
         return nullptr;
       });
     };
     for (const Variable* parameter : main.parameters) {
-      if (!weights.contains(parameter))
+      if (!weights.contains(parameter)) {
         declare(entry.parameters, *parameter->type, parameter->name.substr(1));
+      }
     }
     declare(entry.results, *main.result, "output");
     module_.functions.push_back(std::move(entry));
@@ -125,11 +129,13 @@ class Lowering {
 
   StaticValue Conform(const StaticValue& value, const Type& type) {
     if (!ok() || value.is_function()) return value;
-    if (value.kind() == Kind::kTensor)
+    if (value.kind() == Kind::kTensor) {
       return StaticValue(EnsureShape(b_, value.tensor(), type.sizes));
+    }
     std::vector<StaticValue> fields;
-    for (const StaticValue& field : value.parts())
+    for (const StaticValue& field : value.parts()) {
       fields.push_back(Conform(field, *type.fields[fields.size()]));
+    }
     return StaticValue::Tuple(std::move(fields));
   }
 
@@ -137,16 +143,18 @@ class Lowering {
 
   // After an error it gives empty values, which callers must not look into.
   StaticValue Evaluate(const Expr& expr, Environment& environment) {
-    if (depth_ == kMaxDepth)
+    if (depth_ == kMaxDepth) {
       Fail(expr.offset, Unsupported("functions that return functions nest too deeply"));
+    }
     if (!ok()) return StaticValue();
     ++lowered_;
     ++depth_;
     const StaticValue value = EvaluateUnchecked(expr, environment);
     --depth_;
-    if (!value.within_limits())
+    if (!value.within_limits()) {
       return Fail(expr.offset, Unsupported("closures nest past the limit of ", kMaxNesting,
                                            " levels or ", kMaxLeaves, " captures"));
+    }
     Locate(expr.offset);
     return Conform(value, *expr.type);
   }
@@ -165,13 +173,15 @@ class Lowering {
       case Expr::Kind::kGlobal:
       case Expr::Kind::kFunction: {
         std::vector<StaticValue> captures;
-        for (const Variable* variable : expr.function->captures)
+        for (const Variable* variable : expr.function->captures) {
           captures.push_back(environment.at(variable));
+        }
         return StaticValue::Closure(expr.function, std::move(captures));
       }
       case Expr::Kind::kBlock:
-        for (const auto& [variable, value] : expr.statements)
+        for (const auto& [variable, value] : expr.statements) {
           environment.insert_or_assign(variable, Evaluate(*value, environment));
+        }
         return Evaluate(*expr.operands[0], environment);
       case Expr::Kind::kIf: {
         const StaticValue condition = Evaluate(*expr.operands[0], environment);
@@ -188,8 +198,9 @@ class Lowering {
     if (expr.kind == Expr::Kind::kCall) {
       // A declared function type may ask more of the arguments than the function does.
       const std::vector<TypePtr>& declared = expr.operands[0]->type->fields;
-      for (size_t i = 1; i < declared.size(); ++i)
+      for (size_t i = 1; i < declared.size(); ++i) {
         operands[i] = Conform(operands[i], *declared[i - 1]);
+      }
       return Call(expr, {operands[0], {operands.begin() + 1, operands.end()}});
     }
     return FromData(*expr.type,
@@ -227,15 +238,17 @@ class Lowering {
     if (first.kind() == Kind::kTensor) return StaticValue(*next++);
     if (first.kind() == Kind::kTuple) {
       std::vector<StaticValue> fields;
-      for (const StaticValue& field : first.parts())
+      for (const StaticValue& field : first.parts()) {
         fields.push_back(Merge(expr, condition, field, second.parts()[fields.size()], next));
+      }
       return StaticValue::Tuple(std::move(fields));
     }
     const auto check_scope = [&](Value* tensor, const Type& /*type*/, bool /*captured*/) {
-      if (!b_.InScope(tensor))
+      if (!b_.InScope(tensor)) {
         Fail(expr.offset,
              Unsupported(
                  "a function that leaves an 'if' cannot capture what was computed in its arm"));
+      }
       return tensor;
     };
     std::string unused;
@@ -249,28 +262,33 @@ class Lowering {
       });
     }
     const Function& function = call.callee.function();
-    for (size_t i = 0; i < call.arguments.size(); ++i)
+    for (size_t i = 0; i < call.arguments.size(); ++i) {
       call.arguments[i] = Conform(call.arguments[i], *function.parameters[i]->type);
+    }
     if (!ok()) return StaticValue();
     const bool recurs = function.calls_itself ||
                         std::find(inlining_.begin(), inlining_.end(), &function) != inlining_.end();
     const bool affordable = lowered_ < kInliningBudget && depth_ < kMaxInliningDepth;
-    if (!HoldsFunction(*function.result))
+    if (!HoldsFunction(*function.result)) {
       return !recurs && affordable ? Inline(call) : CallVersion(expr, call);
-    if (function.calls_itself || lowered_ > 100 * kInliningBudget)
+    }
+    if (function.calls_itself || lowered_ > 100 * kInliningBudget) {
       return Fail(
           expr.offset,
           Unsupported(function.name, " builds functions by recursion, which is not supported"));
+    }
     return Inline(call);
   }
 
   StaticValue Inline(const Application& call) {
     const Function& function = call.callee.function();
     Environment environment = {{function.self, call.callee}};
-    for (size_t i = 0; i < function.captures.size(); ++i)
+    for (size_t i = 0; i < function.captures.size(); ++i) {
       environment[function.captures[i]] = call.callee.parts()[i];
-    for (size_t i = 0; i < function.parameters.size(); ++i)
+    }
+    for (size_t i = 0; i < function.parameters.size(); ++i) {
       environment[function.parameters[i]] = call.arguments[i];
+    }
     inlining_.push_back(&function);
     StaticValue result = Evaluate(*function.body, environment);
     inlining_.pop_back();
@@ -296,11 +314,12 @@ class Lowering {
     Application pattern = call.Map(pass, structure);
     const auto [entry, is_new] = indices_.try_emplace(structure, std::ssize(module_.functions));
     if (is_new) {
-      if (++versions > kMaxVersions)
+      if (++versions > kMaxVersions) {
         return Fail(
             expr.offset,
             Unsupported(function.name,
                         " is given ever new functions as it recurses, which is not supported"));
+      }
       absl::StrAppend(&declaration.name, ".", entry->second);
       StaticValue::OfType(*function.result, "", [&](const Type& leaf, const std::string& /*path*/) {
         declaration.results.push_back(leaf.AsPort());

@@ -39,27 +39,31 @@ absl::StatusOr<DType> DTypeOf(const ArrayHeader& header) {
                                                                      : "custom",
                              header.bits);
   const std::optional<DType> dtype = DTypeNamed(name);
-  if (!dtype || header.lanes != 1)
+  if (!dtype || header.lanes != 1) {
     return Unsupported("a constant has the type ", name, "x", header.lanes);
+  }
   return *dtype;
 }
 
 absl::StatusOr<HostTensor> DecodeArray(const std::string& base64) {
   auto bytes = std::make_shared<std::string>();
   ArrayHeader header = {};
-  if (absl::Base64Unescape(base64, bytes.get()) && bytes->size() >= sizeof(header))
+  if (absl::Base64Unescape(base64, bytes.get()) && bytes->size() >= sizeof(header)) {
     std::memcpy(&header, bytes->data(), sizeof(header));
+  }
   const size_t data_offset = sizeof(header) + (size_t{header.rank} + 1) * sizeof(int64_t);
-  if (header.magic != ArrayHeader::kMagic || bytes->size() < data_offset)
+  if (header.magic != ArrayHeader::kMagic || bytes->size() < data_offset) {
     return TypeError("a constant is damaged");
+  }
   std::vector<int64_t> sizes(header.rank + 1);
   std::memcpy(sizes.data(), bytes->data() + sizeof(header), sizes.size() * sizeof(int64_t));
   sizes.pop_back();
   HostTensor tensor;
   VMEXE_ASSIGN_OR_RETURN(tensor.dtype, DTypeOf(header));
   VMEXE_ASSIGN_OR_RETURN(tensor.shape, Shape::FromSizes(sizes));
-  if (bytes->size() - data_offset != static_cast<size_t>(tensor.byte_size()))
+  if (bytes->size() - data_offset != static_cast<size_t>(tensor.byte_size())) {
     return TypeError("a constant of ", TypeString(tensor), " has the wrong length");
+  }
   tensor.data = reinterpret_cast<std::byte*>(bytes->data() + data_offset);
   tensor.owner = std::move(bytes);
   return tensor;
@@ -87,12 +91,14 @@ absl::StatusOr<Metadata> Decode(const json& document) {
   for (size_t i = 0; root.contains("keys") && i < root.at("keys").size(); ++i) {
     const auto& table = root.at("keys").at(i).get_ref<const std::string&>();
     for (const json& entry : node(root.at("data").at(i)).at("data")) {
-      if (absl::StartsWith(table, kAttributeTablePrefix))
+      if (absl::StartsWith(table, kAttributeTablePrefix)) {
         metadata.attributes[table].push_back(IntegerFields(node(entry).at("attrs")));
+      }
       if (table != kConstantTable) continue;
       int64_t number = -1;
-      if (!absl::SimpleAtoi(node(entry).at("attrs").at("data").get<std::string>(), &number))
+      if (!absl::SimpleAtoi(node(entry).at("attrs").at("data").get<std::string>(), &number)) {
         return TypeError("a constant names no array");
+      }
       if (!arrays.contains(number)) {
         VMEXE_ASSIGN_OR_RETURN(
             arrays[number],

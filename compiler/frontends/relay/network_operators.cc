@@ -238,8 +238,9 @@ Values NonMaxSuppression(OperatorCall& c) {
   Value* places = b.Invoke(ops::kSuppressRows,
                            {c.operand(0), c.operand(1), c.operand(3), Threshold(c, 4)}, attrs);
   const bool packs = c.Flag("invalid_to_bottom");
-  if (!c.Flag("return_indices", true))
+  if (!c.Flag("return_indices", true)) {
     return {b.Invoke(ops::kPickRows, {c.operand(0), places}, {packs})};
+  }
   Value* last = List(b, {-1});
   const Values picked = b.InvokeAll(
       ops::kPickRows,

@@ -22,8 +22,9 @@ Values OperatorCall::Lower(const Expr& call, Values operands, ir::Builder& build
   OperatorCall context(call.attributes, std::move(operands), builder);
   Values results = call.op->lower(context);
   for (const auto& [name, value] : call.attributes) {
-    if (!context.read_.contains(name))
+    if (!context.read_.contains(name)) {
       builder.Fail(Unsupported("attribute '", name, "' is not supported"));
+    }
   }
   return results;
 }
@@ -43,8 +44,9 @@ const AttributeValue* OperatorCall::Find(const char* name, Kind kind, const char
   const AttributeValue* value = Find(name);
   if (value == nullptr && required) builder_.Fail(TypeError("attribute '", name, "' is missing"));
   if (value == nullptr || value->kind == kind ||
-      (kind == Kind::kReal && value->kind == Kind::kInteger))
+      (kind == Kind::kReal && value->kind == Kind::kInteger)) {
     return value;
+  }
   builder_.Fail(TypeError("attribute '", name, "' must be ", expected));
   return nullptr;
 }
@@ -77,15 +79,17 @@ int OperatorCall::Choice(const char* name, absl::Span<const char* const> choices
 DType OperatorCall::Type(const char* name, std::optional<DType> fallback) {
   const std::string text = Text(name, fallback ? Name(*fallback) : "");
   const std::optional<DType> dtype = DTypeNamed(text);
-  if (!dtype)
+  if (!dtype) {
     builder_.Fail(TypeError("attribute '", name, "' must name a dtype, but is \"", text, "\""));
+  }
   return dtype.value_or(DType::kFloat32);
 }
 
 void OperatorCall::Flatten(const char* name, const AttributeValue& value, Integers& list) {
   if (value.kind == Kind::kInteger) return list.push_back(value.integer);
-  if (value.kind != Kind::kList)
+  if (value.kind != Kind::kList) {
     builder_.Fail(TypeError("attribute '", name, "' must list integers"));
+  }
   for (const AttributeValue& element : value.list) Flatten(name, element, list);
 }
 

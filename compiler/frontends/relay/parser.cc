@@ -39,8 +39,9 @@ class Parser {
     if (in_.Accept("#[")) ParseVersion();
     while (!in_.Sees(TokenKind::kEnd)) ParseDefinition();
     for (const Function& function : ast_.functions) {
-      if (function.body == nullptr)
+      if (function.body == nullptr) {
         in_.Fail(function.offset, TypeError(function.name, " is not defined"));
+      }
     }
     if (!unsupported_.empty()) {
       const auto format = [](std::string* out, const auto& entry) {
@@ -62,9 +63,10 @@ class Parser {
     in_.Expect("version");
     in_.Expect("=");
     const Token& version = in_.Take(TokenKind::kString, "a version");
-    if (version.text != "\"0.0.5\"")
+    if (version.text != "\"0.0.5\"") {
       in_.Fail(version.offset,
                Unsupported("the text has version ", version.text, ", and only \"0.0.5\" is known"));
+    }
     in_.Expect("]");
   }
 
@@ -81,23 +83,26 @@ class Parser {
   // A global may be used before it is defined.
   Function& Global(const Token& name) {
     Function*& function = globals_[name.text];
-    if (function == nullptr)
+    if (function == nullptr) {
       function = &ast_.functions.emplace_back(Function{name.text, name.offset});
+    }
     return *function;
   }
 
   void ParseFunction(Function& function) {
-    if (in_.Sees("["))
+    if (in_.Sees("[")) {
       in_.Fail(in_.Peek().offset,
                Unsupported("type parameters are outside the supported part of Relay"));
+    }
     functions_.push_back(&function);
     const size_t scope = bound_.size();
     in_.Expect("(");
     in_.List(")", [&] {
       Variable* parameter = ParseVariable();
       const std::vector<const Variable*>& earlier = variables_[parameter->name];
-      if (!earlier.empty() && earlier.back()->owner == &function)
+      if (!earlier.empty() && earlier.back()->owner == &function) {
         in_.Fail(parameter->offset, TypeError("two parameters are named ", parameter->name));
+      }
       function.parameters.push_back(Bind(parameter));
     });
     if (in_.Accept("->")) function.declared_result = in_.ReadType();
@@ -219,8 +224,9 @@ class Parser {
     };
     if (in_.Sees(TokenKind::kLocal)) return ParseLocal();
     if (in_.Sees(TokenKind::kNumber)) return constant(in_.ReadNumber());
-    if (in_.Sees("True") || in_.Sees("False"))
+    if (in_.Sees("True") || in_.Sees("False")) {
       return constant(HostTensor::Of<bool>(DType::kBool, {}, {in_.Take().text == "True"}));
+    }
     if (in_.Sees("meta")) return constant(ParseMetaConstant());
     if (in_.Sees(TokenKind::kGlobal)) {
       Function& function = Global(in_.Take());
@@ -236,8 +242,9 @@ class Parser {
       const bool had_comma = in_.List(")", [&] { tuple.operands.push_back(ParseExpr()); });
       return !had_comma && tuple.operands.size() == 1 ? tuple.operands[0] : Add(std::move(tuple));
     }
-    if (in_.Sees(TokenKind::kName) && in_.Sees("(", 1) && !in_.Sees("match"))
+    if (in_.Sees(TokenKind::kName) && in_.Sees("(", 1) && !in_.Sees("match")) {
       return ParseOperator();
+    }
     if (in_.Sees(TokenKind::kName) && OperatorNamed(in_.Peek().text) != nullptr) {
       in_.Fail(offset, TypeError("an operator must be called; to pass it on, wrap it in a fn"));
     }
@@ -284,8 +291,9 @@ class Parser {
     }
     Capture(lookup());
     Expr* expr = Add({.kind = Expr::Kind::kVariable, .offset = token.offset, .variable = lookup()});
-    for (auto field = fields.rbegin(); field != fields.rend(); ++field)
+    for (auto field = fields.rbegin(); field != fields.rend(); ++field) {
       expr = Field(expr, token.offset, *field);
+    }
     return expr;
   }
 
@@ -304,8 +312,9 @@ class Parser {
   HostTensor ParseMetaConstant() {
     const size_t offset = in_.Peek().offset;
     const auto [table, index] = in_.ReadMeta();
-    if (table == kConstantTable && index < metadata_.constants.size())
+    if (table == kConstantTable && index < metadata_.constants.size()) {
       return metadata_.constants[index];
+    }
     in_.Fail(offset, table != kConstantTable
                          ? Unsupported("meta[", table, "] is not a constant")
                          : TypeError("#[metadata] has no constant ", index,
@@ -324,13 +333,15 @@ class Parser {
       if (in_.Sees(TokenKind::kName) && in_.Sees("=", 1)) {
         in_.Take();
         in_.Take();
-        if (!call.attributes.emplace(first.text, in_.ReadValue()).second)
+        if (!call.attributes.emplace(first.text, in_.ReadValue()).second) {
           in_.Fail(first.offset, TypeError("'", first.text, "' is given twice"));
+        }
       } else if (in_.Sees("meta") && absl::StartsWith(in_.Peek(2).text, kAttributeTablePrefix)) {
         ParseMetaAttributes(call);
       } else {
-        if (!call.attributes.empty())
+        if (!call.attributes.empty()) {
           in_.Fail(first.offset, TypeError("operands must come before attributes"));
+        }
         call.operands.push_back(ParseExpr());
       }
     });
@@ -356,9 +367,10 @@ class Parser {
     };
     std::for_each(expr.operands.begin(), expr.operands.end(), hold);
     for (const Expr::Statement& statement : expr.statements) hold(statement.value);
-    if (expr.height > kMaxNesting)
+    if (expr.height > kMaxNesting) {
       in_.Fail(expr.offset, Unsupported("this nests deeper than the limit of ", kMaxNesting,
                                         "; name a part of it with 'let'"));
+    }
     return &ast_.exprs.emplace_back(std::move(expr));
   }
 

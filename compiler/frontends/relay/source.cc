@@ -23,8 +23,9 @@ Source::Source(std::string path, absl::string_view bytes)
       text_(absl::StripPrefix(bytes, "\xEF\xBB\xBF")),
       line_starts_{0} {
   for (size_t i = 0; i < text_.size(); ++i) {
-    if (text_[i] == '\n' || (text_[i] == '\r' && text_.substr(i + 1, 1) != "\n"))
+    if (text_[i] == '\n' || (text_[i] == '\r' && text_.substr(i + 1, 1) != "\n")) {
       line_starts_.push_back(i + 1);
+    }
     if (IsContinuation(text_[i])) continuation_bytes_.push_back(i);
   }
 }

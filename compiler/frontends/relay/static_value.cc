@@ -23,8 +23,9 @@ StaticValue StaticValue::OfType(
     absl::FunctionRef<ir::Value*(const Type&, const std::string&)> make) {
   if (type.kind != Type::Kind::kTuple) return StaticValue(make(type, name));
   std::vector<StaticValue> fields;
-  for (const TypePtr& field : type.fields)
+  for (const TypePtr& field : type.fields) {
     fields.push_back(OfType(*field, absl::StrCat(name, ".", fields.size()), make));
+  }
   return Tuple(std::move(fields));
 }
 
@@ -37,9 +38,10 @@ void StaticValue::AppendData(ir::Values& tensors) const {
 StaticValue StaticValue::Map(const Type& type, Change change, std::string& structure,
                              bool captured) const {
   if (kind_ == Kind::kTensor) return StaticValue(change(tensor_, type, captured));
-  if (is_function())
+  if (is_function()) {
     absl::StrAppend(&structure, kind_ == Kind::kClosure ? absl::StrCat("f", function_->offset, " ")
                                                         : "choice ");
+  }
   ir::Value* condition =
       kind_ == Kind::kChoice ? change(tensor_, *Type::Tensor(DType::kBool, {}), true) : nullptr;
   std::vector<StaticValue> mapped;

@@ -124,8 +124,9 @@ Values ReshapeOperator(OperatorCall& c) {
       if (!b.status().ok()) break;
       Value* inferred =
           Apply(b, Fn::kDivide, {next_size(), List(b, {std::max(codes[i + 1], codes[i + 2])})});
-      for (int64_t size : {codes[i + 1], codes[i + 2]})
+      for (int64_t size : {codes[i + 1], codes[i + 2]}) {
         parts.push_back(size == -1 ? inferred : List(b, {size}));
+      }
       i += 2;
     } else {
       parts.push_back(List(b, {codes[i]}));
@@ -210,8 +211,9 @@ Values StridedSlice(OperatorCall& c) {
 }
 
 Values DynamicStridedSlice(OperatorCall& c) {
-  for (const char* unset : {"begin", "end", "strides", "axes"})
+  for (const char* unset : {"begin", "end", "strides", "axes"}) {
     c.Require(c.Find(unset) == nullptr, "its bounds must be operands");
+  }
   for (int list = 1; list <= 3; ++list) c.Require(c.rank(list) == 1, "its bounds must have rank 1");
   Value* sliced = c.builder().Invoke(
       ops::kSlice, {c.operand(0), c.operand(1), c.operand(2), nullptr, c.operand(3)},
@@ -297,8 +299,9 @@ struct ReducedAxes {
     const bool exclude = c.Flag("exclude");
     AxisSet named;
     for (int64_t axis : listed.value_or(Integers())) named.set(c.CheckedAxis(axis, c.rank()));
-    for (int axis = 0; axis < c.rank(); ++axis)
+    for (int axis = 0; axis < c.rank(); ++axis) {
       (!listed || named[axis] != exclude ? reduced : others).push_back(axis);
+    }
   }
 
   bool keep;

@@ -25,23 +25,27 @@ absl::StatusOr<HostTensor> ParseNumber(absl::string_view text) {
   std::optional<DType> dtype = looks_real                                 ? DType::kFloat32
                                : integer == static_cast<int32_t>(integer) ? DType::kInt32
                                                                           : DType::kInt64;
-  if (!suffix.empty())
+  if (!suffix.empty()) {
     dtype = DTypeNamed(absl::StrCat(suffix[0] == 'f'   ? "float"
                                     : suffix[0] == 'i' ? "int"
                                                        : "uint",
                                     suffix.size() > 1 ? suffix.substr(1) : "32"));
-  if (!dtype || !absl::SimpleAtod(digits, &real) || absl::StrContains(digits, 'x'))
+  }
+  if (!dtype || !absl::SimpleAtod(digits, &real) || absl::StrContains(digits, 'x')) {
     return TypeError("'", text, "' is not a number");
+  }
   if (*dtype == DType::kFloat16) {
     HostTensor half = HostTensor::Allocate(*dtype, {});
     *half.as<uint16_t>() = FloatToFloat16(static_cast<float>(real));
     return half;
   }
   if (IsFloat(*dtype)) return HostTensor::Of<double>(*dtype, {}, {real});
-  if (uint64_t wide = 0; *dtype == DType::kUint64 && absl::SimpleAtoi(digits, &wide))
+  if (uint64_t wide = 0; *dtype == DType::kUint64 && absl::SimpleAtoi(digits, &wide)) {
     return HostTensor::Of<uint64_t>(*dtype, {}, {wide});
-  if (!is_integer || integer < RangeOf(*dtype).min || integer > RangeOf(*dtype).max)
+  }
+  if (!is_integer || integer < RangeOf(*dtype).min || integer > RangeOf(*dtype).max) {
     return TypeError(digits, " is not a value of ", Name(*dtype));
+  }
   return HostTensor::Of<int64_t>(*dtype, {}, {integer});
 }
 
@@ -54,8 +58,9 @@ void TokenReader::Fail(size_t offset, const absl::Status& error) {
 void TokenReader::FailExpecting(absl::string_view what) {
   for (const char* keyword :
        {"match", "type", "extern", "free_var", "ref", "ref_read", "ref_write"}) {
-    if (Sees(keyword))
+    if (Sees(keyword)) {
       Fail(Peek().offset, Unsupported("'", keyword, "' is outside the supported part of Relay"));
+    }
   }
   Fail(Peek().offset, TypeError("expected ", what, ", but found ",
                                 Sees(Kind::kEnd) ? "the end of the program"
@@ -101,8 +106,9 @@ bool TokenReader::List(absl::string_view closer, absl::FunctionRef<void()> item)
 }
 
 void TokenReader::Nested(absl::FunctionRef<void()> parse) {
-  if (depth_ == kMaxNesting)
+  if (depth_ == kMaxNesting) {
     return Fail(Peek().offset, Unsupported("this nests deeper than the limit of ", kMaxNesting));
+  }
   ++depth_;
   parse();
   --depth_;
@@ -191,8 +197,9 @@ AttributeValue TokenReader::ReadValue() {
   // TVM marks attributes that it holds as doubles with an f too.
   const absl::string_view text = Peek().text;
   const HostTensor number = ReadNumber();
-  if (IsInteger(number.dtype))
+  if (IsInteger(number.dtype)) {
     return {kInteger, number.IntegerAt(0), static_cast<double>(number.IntegerAt(0))};
+  }
   AttributeValue value = {kReal};
   return absl::SimpleAtod(text.substr(0, text.rfind('f')), &value.real) ? value : AttributeValue();
 }

@@ -47,9 +47,9 @@ class Builder {
                         num_results);
   }
   template <typename Attrs>
-  Value* Invoke(const TypedOperator<Attrs>& op, Values operands,
+  Value* Invoke(const TypedOperator<Attrs>& op, const Values& operands,
                 std::type_identity_t<Attrs> attrs = {}) {
-    return InvokeAll(op, std::move(operands), std::move(attrs), op.num_results())[0];
+    return InvokeAll(op, operands, std::move(attrs), op.num_results())[0];
   }
 
   // Integer registers. Integer computes an exact size from the tensors that its

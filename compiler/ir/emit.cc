@@ -18,8 +18,8 @@ Value* List(Builder& b, absl::Span<const int64_t> values) {
   return b.Constant(HostTensor::Of(DType::kInt64, {std::ssize(values)}, values));
 }
 
-Value* Apply(Builder& b, Fn fn, Values operands) {
-  return b.Invoke(ops::kElementwise, std::move(operands), {Chain({{fn}})});
+Value* Apply(Builder& b, Fn fn, const Values& operands) {
+  return b.Invoke(ops::kElementwise, operands, {Chain({{fn}})});
 }
 
 Value* Cast(Builder& b, Value* x, DType dtype) {
@@ -65,7 +65,7 @@ Value* SubList(Builder& b, Value* list, int64_t begin, int64_t end) {
   return b.Invoke(ops::kSlice, {list, List(b, {begin}), List(b, {end})});
 }
 
-Value* JoinLists(Builder& b, Values lists) { return b.Invoke(ops::kConcat, std::move(lists)); }
+Value* JoinLists(Builder& b, const Values& lists) { return b.Invoke(ops::kConcat, lists); }
 
 Value* ToInteger(Builder& b, Value* x) {
   if (IsFloat(x->type.dtype)) {

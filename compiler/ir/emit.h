@@ -16,7 +16,7 @@ namespace ir {
 Value* Scalar(Builder& b, DType dtype, double value);
 Value* List(Builder& b, absl::Span<const int64_t> values);
 
-Value* Apply(Builder& b, Fn fn, Values operands);
+Value* Apply(Builder& b, Fn fn, const Values& operands);
 Value* Cast(Builder& b, Value* x, DType dtype);
 
 // Adds a check, unless `x` is known to have these sizes; -1 stands for any. The
@@ -31,7 +31,7 @@ Value* Transpose(Builder& b, Value* x, std::vector<int64_t> permutation);
 Value* ShapeOf(Builder& b, Value* x);
 Value* RankOf(Builder& b, Value* x);  // As a list of one.
 Value* SubList(Builder& b, Value* list, int64_t begin, int64_t end = INT64_MAX);
-Value* JoinLists(Builder& b, Values lists);
+Value* JoinLists(Builder& b, const Values& lists);
 
 // The integer in a tensor that must have exactly one element.
 Value* ToInteger(Builder& b, Value* x);

@@ -101,8 +101,8 @@ const Attrs* ProducedBy(const Value* value, const TypedOperator<Attrs>& op) {
 }
 
 struct Parameter : Port {
-  Parameter(Port port, bool is_integer = false)
-      : Port(std::move(port)), is_integer(is_integer) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor): most parameters are plain ports.
+  Parameter(Port port, bool is_integer = false) : Port(std::move(port)), is_integer(is_integer) {}
 
   bool is_integer;  // A scalar of the port's dtype, passed in an integer register.
 };

@@ -146,7 +146,7 @@ Value* ChooseDepthwise(Builder& b, const Node& node) {
   Values operands = node.inputs;
   Value* matrix = Reshape(b, operands[1], List(b, {(*shape)[0], shape->CountFrom(1)}));
   operands[1] = Reshape(b, Transpose(b, matrix, {1, 0}), List(b, sizes));
-  return b.Invoke(ops::kDepthwiseConv, std::move(operands), *attrs);
+  return b.Invoke(ops::kDepthwiseConv, operands, *attrs);
 }
 
 // Without a stride, a transposed convolution is a plain one with a mirrored kernel.
@@ -182,7 +182,7 @@ Value* UntransposeConv(Builder& b, const Node& node) {
   operands[1] = b.Invoke(ops::kSlice,
                          {operands[1], backward, List(b, std::vector<int64_t>(spatial, INT64_MIN)),
                           List(b, axes), backward});
-  return b.Invoke(ops::kConv, std::move(operands), std::move(plain));
+  return b.Invoke(ops::kConv, operands, std::move(plain));
 }
 
 // Zeros padded around the image are the convolution's own padding.

@@ -22,7 +22,7 @@ struct Metadata {
   std::map<std::string, std::vector<Attributes>, std::less<>> attributes;
 };
 
-absl::StatusOr<Metadata> ParseMetadata(absl::string_view json);
+absl::StatusOr<Metadata> ParseMetadata(absl::string_view text);
 
 }  // namespace relay
 }  // namespace vmexe

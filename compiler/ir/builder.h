@@ -41,10 +41,9 @@ class Builder {
   virtual Values InvokeErased(const Operator& op, AttrsPtr attrs, Values operands, int num_results);
 
   template <typename Attrs>
-  Values InvokeAll(const TypedOperator<Attrs>& op, Values operands,
+  Values InvokeAll(const TypedOperator<Attrs>& op, const Values& operands,
                    std::type_identity_t<Attrs> attrs, int num_results) {
-    return InvokeErased(op, std::make_shared<Attrs>(std::move(attrs)), std::move(operands),
-                        num_results);
+    return InvokeErased(op, std::make_shared<Attrs>(std::move(attrs)), operands, num_results);
   }
   template <typename Attrs>
   Value* Invoke(const TypedOperator<Attrs>& op, const Values& operands,

@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(vmexe VERSION 0.1.0 LANGUAGES C CXX)
 
 option(VMEXE_BUILD_TESTS "Build the tests and the microbenchmarks" OFF)
+option(VMEXE_BUILD_PYTHON "Build the Python package, which needs pybind11" OFF)
 option(VMEXE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/settings.cmake)
@@ -17,6 +18,10 @@ add_subdirectory(vm)
 add_subdirectory(compiler)
 add_subdirectory(api)
 add_subdirectory(tools)
+
+if(VMEXE_BUILD_PYTHON)
+  add_subdirectory(api/python)
+endif()
 
 if(VMEXE_BUILD_TESTS)
   enable_testing()

@@ -26,7 +26,7 @@ constexpr Absorbing kOverflow("overflow");
 const char* Name(DimOp op) {
   constexpr const char* kNames[kNumDimOps] = {"add",       "subtract", "multiply", "floor_divide",
                                               "min",       "max",      "less",     "equal",
-                                              "broadcast", "wrap"};
+                                              "broadcast", "wrap",     "or_else"};
   return kNames[static_cast<int>(op)];
 }
 

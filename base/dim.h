@@ -22,8 +22,9 @@ enum class DimOp : uint8_t {
   kEqual,      // 1 or 0
   kBroadcast,  // a == 1 ? b : a
   kWrap,       // The low b bits of a, as a signed number.
+  kOrElse,     // a != 0 ? a : b
 };
-inline constexpr int kNumDimOps = 10;
+inline constexpr int kNumDimOps = 11;
 
 const char* Name(DimOp op);
 
@@ -43,6 +44,7 @@ inline bool Compute(DimOp op, int64_t a, int64_t b, int64_t& result) {
     case DimOp::kLess: result = a < b; return true;
     case DimOp::kEqual: result = a == b; return true;
     case DimOp::kBroadcast: result = a == 1 ? b : a; return true;
+    case DimOp::kOrElse: result = a != 0 ? a : b; return true;
     case DimOp::kWrap:
       result = a << (-static_cast<uint64_t>(b) & 63) >> (-static_cast<uint64_t>(b) & 63);
       return true;

@@ -5,9 +5,31 @@
 namespace vmexe {
 
 const char* Name(DType dtype) {
-  constexpr const char* kNames[kNumDTypes] = {"bool",     "int8",    "int16",  "int32",  "int64",
-                                              "uint8",    "uint16",  "uint32", "uint64", "float16",
-                                              "bfloat16", "float32", "float64"};
+  constexpr const char* kNames[kNumDTypes] = {"bool",
+                                              "int8",
+                                              "int16",
+                                              "int32",
+                                              "int64",
+                                              "uint8",
+                                              "uint16",
+                                              "uint32",
+                                              "uint64",
+                                              "float16",
+                                              "bfloat16",
+                                              "float32",
+                                              "float64",
+                                              "float8_e4m3fn",
+                                              "float8_e4m3fnuz",
+                                              "float8_e5m2",
+                                              "float8_e5m2fnuz",
+                                              "float8_e8m0fnu",
+                                              "float6_e2m3fn",
+                                              "float6_e3m2fn",
+                                              "float4_e2m1fn",
+                                              "int4",
+                                              "uint4",
+                                              "int2",
+                                              "uint2"};
   return kNames[static_cast<int>(dtype)];
 }
 

@@ -5,12 +5,16 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/half.h"
+#include "base/narrow.h"
 
 namespace vmexe {
 namespace {
 
 std::string ElementString(const TensorView& tensor, int64_t index) {
   if (tensor.dtype == DType::kBool) return tensor.IntegerAt(index) != 0 ? "true" : "false";
+  if (IsNarrow(tensor.dtype)) {
+    return absl::StrCat(NarrowToFloat(tensor.dtype, tensor.as<uint8_t>()[index]));
+  }
   if (tensor.dtype == DType::kFloat16) {
     return absl::StrCat(Float16ToFloat(tensor.as<uint16_t>()[index]));
   }

@@ -45,30 +45,31 @@ absl::Status CheckOperand(char letter, int index, DType dtype, std::optional<DTy
   const auto wrong = [&](const char* expected) {
     return TypeError("operand ", index, " is ", Name(dtype), ", expected ", expected);
   };
-  if (letter == 'T' || letter == 'N') {
+  const bool needs_number = letter == 'N' || letter == 'R' || letter == 'W';
+  if (letter == 'T' || needs_number) {
     if (shared && *shared != dtype) return wrong(Name(*shared));
     shared = dtype;
   }
   if (letter == 'I' && !IsInteger(dtype)) return wrong("an integer type");
   if (letter == 'B' && dtype != DType::kBool) return wrong("bool");
-  const bool needs_float32 = letter == 'F' || letter == 'W';
-  if ((needs_float32 || letter == 'N') && dtype == DType::kBool) return wrong("a number");
-  if ((needs_float32 && dtype != DType::kFloat32) || (letter == 'N' && IsHalf(dtype))) {
+  if ((needs_number || letter == 'F') && dtype == DType::kBool) return wrong("a number");
+  if ((needs_number && !IsNumber(dtype)) || (letter == 'R' && !IsFloat(dtype)) ||
+      (letter == 'F' && dtype != DType::kFloat32)) {
     return Unsupported(Name(dtype), " is not implemented for operand ", index);
   }
   return absl::OkStatus();
 }
 
-// The type that a chain gives. An epilogue must keep its operator's float32.
-absl::StatusOr<DType> CheckChain(const Chain& chain, bool is_epilogue,
-                                 absl::Span<const std::optional<DType>> operands) {
-  if (is_epilogue && chain.empty() && operands.empty()) return DType::kFloat32;
+// An epilogue takes its operator's float32, and must keep it.
+absl::StatusOr<DType> ChainResult(const Chain& chain, std::optional<DType> own_result,
+                                  absl::Span<const std::optional<DType>> operands) {
+  if (own_result && chain.empty() && operands.empty()) return *own_result;
   absl::InlinedVector<DType, Chain::kMaxOperands> types;
-  if (is_epilogue) types.push_back(DType::kFloat32);
+  if (own_result) types.push_back(*own_result);
   for (const std::optional<DType>& operand : operands) types.push_back(*operand);
   VMEXE_ASSIGN_OR_RETURN(const DType result, chain.ResultType(types));
-  if (is_epilogue && result != DType::kFloat32) {
-    return TypeError("an epilogue gives ", Name(result));
+  if (own_result && (own_result != DType::kFloat32 || result != DType::kFloat32)) {
+    return TypeError("an epilogue turns ", Name(*own_result), " into ", Name(result));
   }
   return result;
 }
@@ -105,7 +106,9 @@ absl::StatusOr<std::vector<DType>> Operator::ResultTypes(
   if (const Chain* program = chain(attrs)) {
     const bool is_epilogue = outputs[0].letter != 'C';
     const size_t first = is_epilogue ? std::min<size_t>(NumFixed(inputs), operands.size()) : 0;
-    VMEXE_ASSIGN_OR_RETURN(shared, CheckChain(*program, is_epilogue, operands.subspan(first)));
+    VMEXE_ASSIGN_OR_RETURN(
+        shared, ChainResult(*program, is_epilogue ? shared.value_or(DType::kFloat32) : shared,
+                            operands.subspan(first)));
   }
   if (results < NumFixed(outputs) || EntryAt(outputs, results - 1) == nullptr) {
     return TypeError("it cannot have ", results, " results");

@@ -25,10 +25,10 @@ struct Operator {
 
   // The operands' types, "->", and the results' types:
   //
-  //     T  any type, the same for every T      F  float32
-  //     N  a number, the same for every N      W  float32 weights, maybe packed
-  //     X  any type                            I  any integer type
-  //     B  bool                                J  int32, and L  int64
+  //     T  any type, the same for every T      X  any type
+  //     N  a number, the same for every N      I  any integer type
+  //     R  as N, but float32 or float64        F  float32, and B  bool
+  //     W  as N, and packed if float32         J  int32, and L  int64
   //     C  the type that the operator's chain gives
   //
   // "?" marks an operand as optional, and "*" repeats the last entry any number

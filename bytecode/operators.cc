@@ -1,10 +1,13 @@
 #include "bytecode/operators.h"
 
+#include "kernels/attention.h"
 #include "kernels/boxes.h"
 #include "kernels/convolution.h"
 #include "kernels/elementwise.h"
+#include "kernels/indexing.h"
 #include "kernels/matmul.h"
 #include "kernels/movement.h"
+#include "kernels/numerics.h"
 #include "kernels/pooling.h"
 #include "kernels/recurrent.h"
 #include "kernels/reduction.h"
@@ -18,32 +21,46 @@ namespace ops {
 constexpr TypedOperator<ElementwiseAttrs> kElementwise =
     Define<ElementwiseShape, ElementwiseKernel, ElementwiseReuse>("elementwise", "X X* -> C");
 constexpr TypedOperator<EpilogueAttrs> kMatMul =
-    Define<MatMulShape, MatMulKernel>("matmul", "F W F? X* -> F");
+    Define<MatMulShape, MatMulKernel>("matmul", "N W N? X* -> N");
 constexpr TypedOperator<ReduceAttrs> kReduce =
     Define<ReduceShape, ReduceKernel>("reduce", "N I? -> N");
 constexpr TypedOperator<SoftmaxAttrs> kSoftmax =
-    Define<SoftmaxShape, SoftmaxKernel, OverwriteFirst>("softmax", "F -> F");
+    Define<SoftmaxShape, SoftmaxKernel, OverwriteFirst>("softmax", "R -> R");
 constexpr TypedOperator<NormalizeAttrs> kNormalize =
-    Define<NormalizeShape, NormalizeKernel, OverwriteFirst>("normalize", "F X* -> F");
+    Define<NormalizeShape, NormalizeKernel, OverwriteFirst>("normalize", "R X* -> R");
+constexpr TypedOperator<AttentionAttrs> kAttention =
+    Define<AttentionShape, AttentionKernel>("attention", "F F F F? -> F");
+constexpr TypedOperator<CumulateAttrs> kCumulate =
+    Define<CumulateShape, CumulateKernel>("cumulate", "N I -> N");
+constexpr TypedOperator<NoAttrs> kDeterminant =
+    Define<DeterminantShape, DeterminantKernel>("determinant", "R -> R");
+constexpr TypedOperator<FourierAttrs> kFourier =
+    Define<FourierShape, FourierKernel, OverwriteFirst>("fourier", "R -> R");
+constexpr TypedOperator<RandomAttrs> kRandom =
+    Define<RandomShape, RandomKernel>("random", "I -> F");
 
-constexpr TypedOperator<ConvAttrs> kConv = Define<ConvShape, ConvKernel>("conv", "F W F? X* -> F");
+constexpr TypedOperator<ConvAttrs> kConv = Define<ConvShape, ConvKernel>("conv", "N W N? X* -> N");
 constexpr TypedOperator<ConvAttrs> kDepthwiseConv =
     Define<DepthwiseConvShape, DepthwiseConvKernel>("depthwise_conv", "F F F? X* -> F");
 constexpr TypedOperator<ConvTransposeAttrs> kConvTranspose =
-    Define<ConvTransposeShape, ConvTransposeKernel>("conv_transpose", "F W F? X* -> F");
+    Define<ConvTransposeShape, ConvTransposeKernel>("conv_transpose", "N W N? X* -> N");
 constexpr TypedOperator<PoolAttrs> kPool = Define<PoolShape, PoolKernel>("pool", "N -> N");
 constexpr TypedOperator<NoAttrs> kAdaptivePool =
     Define<AdaptivePoolShape, AdaptivePoolKernel>("adaptive_pool", "N I -> N");
+constexpr TypedOperator<WindowPositionsAttrs> kWindowPositions =
+    Define<WindowPositionsShape, WindowPositionsKernel>("window_positions", "X I -> L");
 
 constexpr TypedOperator<RecurrentAttrs> kLstm =
-    Define<LstmShape, LstmKernel>("lstm", "F W W F? I? F? F? -> F F F");
+    Define<LstmShape, LstmKernel>("lstm", "N W W F? I? F? F? -> F F F");
 constexpr TypedOperator<GruAttrs> kGru =
-    Define<GruShape, GruKernel>("gru", "F W W F? I? F? -> F F");
+    Define<GruShape, GruKernel>("gru", "N W W F? I? F? -> F F");
 
 constexpr TypedOperator<NoAttrs> kShapeOf =
     Define<ShapeOfShape, ShapeOfKernel>("shape_of", "X -> L");
 constexpr TypedOperator<EnsureShapeAttrs> kEnsureShape =
     Define<EnsureShapeShape, NoKernel, AlwaysView>("ensure_shape", "T -> T");
+constexpr TypedOperator<RequireAttrs> kRequire =
+    Define<RequireShape, NoKernel, AlwaysView>("require", "T B -> T");
 constexpr TypedOperator<ReshapeAttrs> kReshape =
     Define<ReshapeShape, NoKernel, AlwaysView>("reshape", "T I -> T");
 constexpr TypedOperator<NoAttrs> kSqueeze =
@@ -68,16 +85,29 @@ constexpr TypedOperator<NoAttrs> kTile =
 constexpr TypedOperator<PadAttrs> kPad = Define<PadShape, PadKernel>("pad", "T I T? I? -> T");
 constexpr TypedOperator<AxisAttrs> kGather =
     Define<GatherShape, GatherKernel, GatherReuse>("gather", "T I -> T");
-constexpr TypedOperator<NoAttrs> kScatterNd =
+constexpr TypedOperator<AxisAttrs> kGatherElements =
+    Define<GatherElementsShape, GatherElementsKernel>("gather_elements", "T I -> T");
+constexpr TypedOperator<GatherNdAttrs> kGatherNd =
+    Define<GatherNdShape, GatherNdKernel>("gather_nd", "T I -> T");
+constexpr TypedOperator<ScatterAttrs> kScatterNd =
     Define<ScatterNdShape, ScatterNdKernel, OverwriteFirst>("scatter_nd", "T I T -> T");
+constexpr TypedOperator<ScatterElementsAttrs> kScatterElements =
+    Define<ScatterElementsShape, ScatterElementsKernel, OverwriteFirst>("scatter_elements",
+                                                                        "T I T -> T");
 
 constexpr TypedOperator<NoAttrs> kRange = Define<RangeShape, RangeKernel>("range", "N N N -> N");
 constexpr TypedOperator<ResizeAttrs> kResize =
-    Define<ResizeShape, ResizeKernel>("resize", "N F? I? -> N");
+    Define<ResizeShape, ResizeKernel>("resize", "N F? I? F? -> N");
+constexpr TypedOperator<SampleAttrs> kSample =
+    Define<SampleShape, SampleKernel>("sample", "R R -> R");
+constexpr TypedOperator<RoiPoolAttrs> kRoiPool =
+    Define<RoiPoolShape, RoiPoolKernel>("roi_pool", "R R I -> R");
 
 constexpr TypedOperator<TopKAttrs> kTopK = Define<TopKShape, TopKKernel>("top_k", "N I -> N L");
 constexpr TypedOperator<NoAttrs> kNonZero =
     Define<NonZeroShape, NonZeroKernel>("non_zero", "B -> L");
+constexpr TypedOperator<UniqueAttrs> kUnique =
+    Define<UniqueShape, UniqueKernel>("unique", "N -> L L L");
 
 constexpr TypedOperator<NmsAttrs> kNms =
     Define<NmsShape, NmsKernel>("non_max_suppression", "F F I? F? F? -> L");
@@ -88,13 +118,54 @@ constexpr TypedOperator<SuppressRowsAttrs> kSuppressRows =
 constexpr TypedOperator<PickRowsAttrs> kPickRows =
     Define<PickRowsShape, PickRowsKernel>("pick_rows", "N I -> N J");
 
-constexpr const Operator* kAll[] = {
-    &kElementwise,   &kMatMul,        &kReduce,    &kSoftmax,      &kNormalize, &kConv,
-    &kDepthwiseConv, &kConvTranspose, &kPool,      &kAdaptivePool, &kLstm,      &kGru,
-    &kShapeOf,       &kEnsureShape,   &kReshape,   &kSqueeze,      &kUnsqueeze, &kTranspose,
-    &kSlice,         &kConcat,        &kSplit,     &kAppend,       &kExpand,    &kTile,
-    &kPad,           &kGather,        &kScatterNd, &kRange,        &kResize,    &kTopK,
-    &kNonZero,       &kNms,           &kValidRows, &kSuppressRows, &kPickRows};
+constexpr const Operator* kAll[] = {&kElementwise,
+                                    &kMatMul,
+                                    &kReduce,
+                                    &kSoftmax,
+                                    &kNormalize,
+                                    &kAttention,
+                                    &kCumulate,
+                                    &kDeterminant,
+                                    &kFourier,
+                                    &kRandom,
+                                    &kConv,
+                                    &kDepthwiseConv,
+                                    &kConvTranspose,
+                                    &kPool,
+                                    &kAdaptivePool,
+                                    &kWindowPositions,
+                                    &kLstm,
+                                    &kGru,
+                                    &kShapeOf,
+                                    &kEnsureShape,
+                                    &kRequire,
+                                    &kReshape,
+                                    &kSqueeze,
+                                    &kUnsqueeze,
+                                    &kTranspose,
+                                    &kSlice,
+                                    &kConcat,
+                                    &kSplit,
+                                    &kAppend,
+                                    &kExpand,
+                                    &kTile,
+                                    &kPad,
+                                    &kGather,
+                                    &kGatherElements,
+                                    &kGatherNd,
+                                    &kScatterNd,
+                                    &kScatterElements,
+                                    &kRange,
+                                    &kResize,
+                                    &kSample,
+                                    &kRoiPool,
+                                    &kTopK,
+                                    &kNonZero,
+                                    &kUnique,
+                                    &kNms,
+                                    &kValidRows,
+                                    &kSuppressRows,
+                                    &kPickRows};
 
 }  // namespace ops
 

@@ -7,8 +7,11 @@
 #include "absl/types/span.h"
 #include "bytecode/operator.h"
 #include "shape_funcs/arithmetic.h"
+#include "shape_funcs/attention.h"
 #include "shape_funcs/boxes.h"
+#include "shape_funcs/indexing.h"
 #include "shape_funcs/movement.h"
+#include "shape_funcs/numerics.h"
 #include "shape_funcs/recurrent.h"
 #include "shape_funcs/reshaping.h"
 #include "shape_funcs/sampling.h"
@@ -23,18 +26,25 @@ extern const TypedOperator<EpilogueAttrs> kMatMul;
 extern const TypedOperator<ReduceAttrs> kReduce;
 extern const TypedOperator<SoftmaxAttrs> kSoftmax;
 extern const TypedOperator<NormalizeAttrs> kNormalize;
+extern const TypedOperator<CumulateAttrs> kCumulate;
+extern const TypedOperator<AttentionAttrs> kAttention;
+extern const TypedOperator<NoAttrs> kDeterminant;
+extern const TypedOperator<FourierAttrs> kFourier;
+extern const TypedOperator<RandomAttrs> kRandom;
 
 extern const TypedOperator<ConvAttrs> kConv;
 extern const TypedOperator<ConvAttrs> kDepthwiseConv;
 extern const TypedOperator<ConvTransposeAttrs> kConvTranspose;
 extern const TypedOperator<PoolAttrs> kPool;
 extern const TypedOperator<NoAttrs> kAdaptivePool;
+extern const TypedOperator<WindowPositionsAttrs> kWindowPositions;
 
 extern const TypedOperator<RecurrentAttrs> kLstm;
 extern const TypedOperator<GruAttrs> kGru;
 
 extern const TypedOperator<NoAttrs> kShapeOf;
 extern const TypedOperator<EnsureShapeAttrs> kEnsureShape;
+extern const TypedOperator<RequireAttrs> kRequire;
 extern const TypedOperator<ReshapeAttrs> kReshape;
 extern const TypedOperator<NoAttrs> kSqueeze;
 extern const TypedOperator<NoAttrs> kUnsqueeze;
@@ -48,13 +58,19 @@ extern const TypedOperator<NoAttrs> kExpand;
 extern const TypedOperator<NoAttrs> kTile;
 extern const TypedOperator<PadAttrs> kPad;
 extern const TypedOperator<AxisAttrs> kGather;
-extern const TypedOperator<NoAttrs> kScatterNd;
+extern const TypedOperator<AxisAttrs> kGatherElements;
+extern const TypedOperator<GatherNdAttrs> kGatherNd;
+extern const TypedOperator<ScatterAttrs> kScatterNd;
+extern const TypedOperator<ScatterElementsAttrs> kScatterElements;
 
 extern const TypedOperator<NoAttrs> kRange;
 extern const TypedOperator<ResizeAttrs> kResize;
+extern const TypedOperator<SampleAttrs> kSample;
+extern const TypedOperator<RoiPoolAttrs> kRoiPool;
 
 extern const TypedOperator<TopKAttrs> kTopK;
 extern const TypedOperator<NoAttrs> kNonZero;
+extern const TypedOperator<UniqueAttrs> kUnique;
 
 extern const TypedOperator<NmsAttrs> kNms;
 extern const TypedOperator<BoxColumns> kValidRows;

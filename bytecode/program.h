@@ -3,6 +3,7 @@
 #define VMEXE_BYTECODE_PROGRAM_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -88,9 +89,19 @@ struct Port {
     std::string label;  // How a dynamic size is shown, such as "batch" or "2*n".
   };
 
+  // An optional or a sequence takes several ports in a row. Files store these numbers.
+  enum class Role : uint8_t {
+    kTensor,
+    kPresence,  // A bool that says whether the next tensor or sequence counts.
+    kElements,  // Those of a sequence's items, as a vector. Its index follows.
+    kIndex,     // For each item, a row: its offset, its rank, and its sizes padded with zeros.
+  };
+  static constexpr int64_t kIndexColumns = 2 + kMaxRank;
+
   std::string name;
   DType dtype = DType::kFloat32;
   std::optional<std::vector<Size>> shape;  // Absent if even the rank is dynamic.
+  Role role = Role::kTensor;
 };
 
 // Checks the rank and the fixed sizes against the limits of a Shape.
@@ -99,11 +110,15 @@ absl::Status CheckSizes(const std::vector<Port::Size>& sizes);
 // Such as "float32[batch, 3]", or "float32[...]" for a dynamic rank.
 std::string TypeString(const Port& port);
 
+// The source model's own notes, by key.
+using Metadata = std::map<std::string, std::string>;
+
 struct Program {
   std::vector<Function> functions;  // The first is the entry point.
   std::vector<HostTensor> constants;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  Metadata metadata;
 };
 
 }  // namespace vmexe

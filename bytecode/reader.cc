@@ -106,6 +106,7 @@ absl::StatusOr<Function> DecodeFunction(const fb::Function* encoded) {
 absl::StatusOr<Port> DecodePort(const fb::Port* encoded) {
   Port port;
   port.name = encoded->name()->str();
+  port.role = static_cast<Port::Role>(encoded->role());
   VMEXE_ASSIGN_OR_RETURN(port.dtype, DecodeDType(encoded->dtype()));
   if (encoded->shape() == nullptr) return port;
   port.shape.emplace();
@@ -191,6 +192,9 @@ absl::StatusOr<Program> ParseProgram(absl::string_view file,
       [&](const fb::Constant* constant) { return DecodeConstant(constant, weights, owner); }));
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->inputs(), program.inputs, DecodePort));
   VMEXE_RETURN_IF_ERROR(DecodeList(encoded->outputs(), program.outputs, DecodePort));
+  for (const fb::Note* note : *encoded->metadata()) {
+    program.metadata[note->key()->str()] = note->value()->str();
+  }
   return program;
 }
 

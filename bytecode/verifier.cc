@@ -120,7 +120,7 @@ class FunctionVerifier {
                           [](RegisterType type) { return type.has_value(); });
     };
     const auto one_countable_tensor = [](const std::vector<RegisterType>& types) {
-      return types.size() == 1 && types[0] && !IsFloat(*types[0]);
+      return types.size() == 1 && types[0] && IsIntegerOrBool(*types[0]);
     };
     const auto below = [&](size_t count) {
       return static_cast<uint64_t>(instruction.immediate) < count;
@@ -160,11 +160,25 @@ class FunctionVerifier {
   const Function& function_;
 };
 
+bool RolesFit(const std::vector<Port>& ports) {
+  using enum Port::Role;
+  Port::Role previous = kTensor;
+  for (const Port& port : ports) {
+    if (port.role > kIndex || (port.role == kIndex) != (previous == kElements)) return false;
+    if (port.role == kIndex && port.dtype != DType::kInt64) return false;
+    if (port.role == kPresence && (port.dtype != DType::kBool || previous == kPresence))
+      return false;
+    previous = port.role;
+  }
+  return previous == kTensor || previous == kIndex;
+}
+
 bool PortsMatch(const std::vector<Port>& ports, const std::vector<RegisterType>& types) {
-  return std::equal(ports.begin(), ports.end(), types.begin(), types.end(),
-                    [](const Port& port, RegisterType type) {
-                      return type == port.dtype && (!port.shape || port.shape->size() <= kMaxRank);
-                    });
+  return RolesFit(ports) && std::equal(ports.begin(), ports.end(), types.begin(), types.end(),
+                                       [](const Port& port, RegisterType type) {
+                                         return type == port.dtype &&
+                                                (!port.shape || port.shape->size() <= kMaxRank);
+                                       });
 }
 
 }  // namespace

@@ -26,7 +26,12 @@ class Encoder {
         program.constants, [&](const TensorView& constant) { return Encode(constant, *offset++); });
     const auto inputs = List(program.inputs, [&](const Port& port) { return Encode(port); });
     const auto outputs = List(program.outputs, [&](const Port& port) { return Encode(port); });
-    builder_.Finish(fb::CreateProgram(builder_, functions, constants, inputs, outputs));
+    const auto metadata =
+        List(std::vector(program.metadata.begin(), program.metadata.end()), [&](const auto& note) {
+          const auto key = Text(note.first);
+          return fb::CreateNote(builder_, key, Text(note.second));
+        });
+    builder_.Finish(fb::CreateProgram(builder_, functions, constants, inputs, outputs, metadata));
     return {reinterpret_cast<const char*>(builder_.GetBufferPointer()), builder_.GetSize()};
   }
 
@@ -113,7 +118,7 @@ class Encoder {
                                     return fb::CreateSize(builder_, size.value, Text(size.label));
                                   })
                            : 0;
-    return fb::CreatePort(builder_, name, dtype, shape);
+    return fb::CreatePort(builder_, name, dtype, shape, static_cast<uint8_t>(port.role));
   }
 
   flatbuffers::FlatBufferBuilder builder_;

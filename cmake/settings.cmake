@@ -23,6 +23,7 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
 # GCC sees uninitialized reads in optional and InlinedVector that are not there.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_link_options(LINKER:--as-needed)
+add_compile_definitions(VMEXE_VERSION="${PROJECT_VERSION}")
 
 if(VMEXE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)

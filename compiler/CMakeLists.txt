@@ -6,20 +6,28 @@ add_custom_command(
   DEPENDS ${PROJECT_SOURCE_DIR}/${onnx_schema}.proto)
 
 vmexe_layer(vmexe_compiler
-  SOURCES codegen.cc compile.cc frontends/layers.cc
-          frontends/onnx/graph_importer.cc frontends/onnx/importer.cc
-          frontends/onnx/lower_arithmetic.cc frontends/onnx/lower_control.cc
-          frontends/onnx/lower_layers.cc frontends/onnx/lower_movement.cc
-          frontends/onnx/node_context.cc frontends/onnx/schedule.cc frontends/onnx/tensors.cc
-          ${PROJECT_BINARY_DIR}/${onnx_schema}.pb.cc
-          frontends/relay/ast.cc frontends/relay/checker.cc frontends/relay/importer.cc
-          frontends/relay/lexer.cc frontends/relay/lowering.cc frontends/relay/metadata.cc
-          frontends/relay/network_operators.cc frontends/relay/operator_call.cc
-          frontends/relay/parser.cc frontends/relay/source.cc frontends/relay/static_value.cc
-          frontends/relay/tensor_operators.cc frontends/relay/token_reader.cc
-          ir/builder.cc ir/builder_control.cc ir/builder_integers.cc ir/element_inference.cc
-          ir/emit.cc ir/graph.cc ir/printer.cc ir/shape_inference.cc ir/symbolic.cc
-          passes/channel_affines.cc passes/dead_code.cc passes/fusion.cc passes/layout.cc
-          passes/optimize.cc passes/pack_weights.cc passes/peephole.cc passes/rewriter.cc
-          passes/simplifying_builder.cc passes/sinking.cc
+  SOURCES
+    codegen.cc compile.cc
+    frontends/einsum.cc frontends/layers.cc frontends/sequence.cc
+    frontends/onnx/containers.cc frontends/onnx/graph_importer.cc frontends/onnx/importer.cc
+    frontends/onnx/lower_attention.cc frontends/onnx/lower_containers.cc
+    frontends/onnx/lower_control.cc frontends/onnx/lower_conversions.cc
+    frontends/onnx/lower_elementwise.cc frontends/onnx/lower_indexing.cc
+    frontends/onnx/lower_linear.cc frontends/onnx/lower_movement.cc
+    frontends/onnx/lower_normalization.cc frontends/onnx/lower_random.cc
+    frontends/onnx/lower_recurrent.cc frontends/onnx/lower_reductions.cc
+    frontends/onnx/lower_sampling.cc frontends/onnx/lower_signals.cc frontends/onnx/lower_windows.cc
+    frontends/onnx/node_context.cc frontends/onnx/operator_table.cc frontends/onnx/schedule.cc
+    frontends/onnx/tensors.cc
+    frontends/relay/ast.cc frontends/relay/checker.cc frontends/relay/importer.cc
+    frontends/relay/lexer.cc frontends/relay/lowering.cc frontends/relay/metadata.cc
+    frontends/relay/network_operators.cc frontends/relay/operator_call.cc frontends/relay/parser.cc
+    frontends/relay/source.cc frontends/relay/static_value.cc frontends/relay/tensor_operators.cc
+    frontends/relay/token_reader.cc
+    ir/builder.cc ir/builder_control.cc ir/builder_integers.cc ir/element_inference.cc ir/emit.cc
+    ir/graph.cc ir/printer.cc ir/shape_inference.cc ir/symbolic.cc ir/term.cc
+    passes/attention.cc passes/channel_affines.cc passes/dead_code.cc passes/folding.cc
+    passes/formulas.cc passes/fusion.cc passes/layout.cc passes/optimize.cc passes/pack_weights.cc
+    passes/peephole.cc passes/rewriter.cc passes/simplifying_builder.cc passes/sinking.cc
+    ${PROJECT_BINARY_DIR}/${onnx_schema}.pb.cc
   USES vmexe_vm nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)

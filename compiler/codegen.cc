@@ -361,10 +361,13 @@ Program GenerateCode(const ir::Module& module) {
   for (size_t i = 0; i < entry.parameters.size(); ++i) {
     program.inputs.push_back(
         ir::PortFor(entry.parameters[i].name, entry.body->parameters[i]->type));
+    program.inputs.back().role = entry.parameters[i].role;
   }
   for (size_t i = 0; i < entry.results.size(); ++i) {
     program.outputs.push_back(ir::PortFor(entry.results[i].name, entry.body->results[i]->type));
+    program.outputs.back().role = entry.results[i].role;
   }
+  program.metadata = module.metadata;
   return program;
 }
 

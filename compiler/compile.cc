@@ -1,7 +1,11 @@
 #include "compiler/compile.h"
 
+#include <filesystem>
 #include <memory>
 
+#include "bytecode/file_format.h"
+#include "bytecode/verifier.h"
+#include "compiler/codegen.h"
 #include "compiler/frontends/onnx/importer.h"
 #include "compiler/frontends/relay/importer.h"
 #include "compiler/passes/passes.h"
@@ -17,8 +21,30 @@ absl::StatusOr<ir::Module> CompileToIr(const SourceModel& source, const CompileO
   };
   const auto frontend = IsRelay(source) ? ImportRelay : ImportOnnx;
   VMEXE_RETURN_IF_ERROR(frontend(source, options.import, module, *new_builder()));
-  if (options.optimize) VMEXE_RETURN_IF_ERROR(ir::Optimize(module));
+  if (options.optimize) VMEXE_RETURN_IF_ERROR(ir::Optimize(module, options.progress));
   return module;
+}
+
+absl::StatusOr<Program> Assemble(const ir::Module& module) {
+  Program program = GenerateCode(module);
+  VMEXE_RETURN_IF_ERROR(Verify(program));
+  return program;
+}
+
+absl::Status WriteExecutable(const Program& program, const std::string& path,
+                             const SourceModel& source) {
+  if (std::error_code error; std::filesystem::equivalent(path, source.path, error)) {
+    return IoError("'", path, "' is the model itself; name another output");
+  }
+  return WriteFile(path, SerializedProgram(program).pieces());
+}
+
+absl::StatusOr<std::vector<NamedTensor>> ReadParameters(const std::string& path) {
+  VMEXE_ASSIGN_OR_RETURN(const FileContents file, ReadFile(path));
+  if (!IsNpz(file.bytes)) return InvalidFile("'", path, "' is not a .npz file");
+  absl::StatusOr<std::vector<NamedTensor>> arrays = ParseNpz(file.bytes);
+  if (!arrays.ok()) return WithContext(arrays.status(), absl::StrCat("'", path, "'"));
+  return arrays;
 }
 
 }  // namespace vmexe

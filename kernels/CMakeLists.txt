@@ -1,10 +1,11 @@
 vmexe_layer(vmexe_kernels
-  SOURCES boxes.cc chain_runner.cc conv_transpose.cc convolution.cc copy.cc elementwise.cc gemm.cc
-          matmul.cc
-          movement.cc packing.cc parallel.cc pooling.cc recurrent.cc reduction.cc remap.cc
-          sampling.cc scalar_steps.cc selection.cc suppression.cc window_geometry.cc
-          simd/float_steps.cc simd/gates.cc simd/microkernel.cc simd/overlap.cc simd/shuffle.cc
-          simd/statistics.cc simd/window_rows.cc
+  SOURCES
+    attention.cc boxes.cc chain_runner.cc conv_transpose.cc convolution.cc copy.cc elementwise.cc
+    fourier.cc gemm.cc indexing.cc matmul.cc movement.cc numerics.cc packing.cc parallel.cc
+    plain_convolution.cc pooling.cc recurrent.cc reduction.cc regions.cc remap.cc resize.cc
+    sampling.cc scalar_steps.cc selection.cc suppression.cc window_geometry.cc
+    simd/float_steps.cc simd/gates.cc simd/microkernel.cc simd/overlap.cc simd/shuffle.cc
+    simd/statistics.cc simd/window_rows.cc
   USES vmexe_shape_funcs hwy::hwy hwy::hwy_contrib OpenMP::OpenMP_CXX)
 
 # Leaves AVX-512, AVX2, SSE4, NEON and the portable baseline. The kernels keep

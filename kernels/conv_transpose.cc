@@ -33,17 +33,20 @@ struct TransposedConv {
     const float** table = tables + worker * max_taps * kBlockRows;
     int64_t* depths = all_depths + worker * max_taps;
     int64_t segments = 0;
-    ForEachReachingTap(g.y, run.y, [&](int64_t tap_y, int64_t y) {
-      if (y < 0 || y >= g.y.input) return;
+    for (int64_t tap_row = 0; tap_row < g.z.kernel * g.y.kernel; ++tap_row) {
+      const int64_t z = g.z.TransposedSource(run.plane % g.z.output, tap_row / g.y.kernel);
+      const int64_t y = g.y.TransposedSource(run.y, tap_row % g.y.kernel);
+      if (z < 0 || y < 0) continue;
+      const int64_t plane = run.plane / g.z.output * g.z.input + z;
       const float* row =
-          input + (run.image * g.y.input + y) * g.x.input * g.input_channels + group * group_inputs;
+          input + (plane * g.y.input + y) * g.x.input * g.input_channels + group * group_inputs;
       ForEachReachingTap(g.x, first_x, [&](int64_t tap_x, int64_t x) {
         for (int64_t i = 0; i < rows; ++i, ++x) {
           table[segments * rows + i] = x >= 0 && x < g.x.input ? row + x * g.input_channels : zeros;
         }
-        depths[segments++] = (tap_y * g.x.kernel + tap_x) * group_inputs;
+        depths[segments++] = (tap_row * g.x.kernel + tap_x) * group_inputs;
       });
-    });
+    }
     const int64_t columns = panels.stack.columns;
     Multiply({.a = table,
               .rows = rows,
@@ -71,6 +74,7 @@ struct TransposedConv {
 }  // namespace
 
 absl::Status ConvTransposeKernel(const ConvTransposeAttrs& attrs, const KernelContext& k) {
+  if (!HasTunedKernel(k)) return PlainConvolution(attrs, /*transposed=*/true, k);
   const TensorView& weights = k.input(1);
   const WindowGeometry g(attrs.window, weights.shape.begin() + 1, k);
   const MatrixStack stack(weights.shape);
@@ -80,7 +84,7 @@ absl::Status ConvTransposeKernel(const ConvTransposeAttrs& attrs, const KernelCo
                          panels,
                          k.optional_floats(kBiasOperand),
                          weights.shape[weights.rank() - 2],
-                         g.y.kernel * g.x.kernel};
+                         g.z.kernel * g.y.kernel * g.x.kernel};
   VMEXE_ASSIGN_OR_RETURN(conv.tables,
                          k.Scratch<const float*>(conv.max_taps * kBlockRows, k.threads));
   VMEXE_ASSIGN_OR_RETURN(conv.all_depths, k.Scratch<int64_t>(conv.max_taps, k.threads));
@@ -92,21 +96,20 @@ absl::Status ConvTransposeKernel(const ConvTransposeAttrs& attrs, const KernelCo
   const double cycles_per_pixel =
       CyclesPerRow(stack.rows / (g.y.stride * g.x.stride), stack.columns) *
       static_cast<double>(stack.count);
-  ParallelFor(k.threads, g.batch * g.y.output * g.x.output, cycles_per_pixel,
-              [&](int64_t begin, int64_t end, int worker) {
-                ForEachPixelRun(
-                    g, begin, end, kBlockRows * g.x.stride,
-                    [&](const PixelRun& run, int64_t pixel) {
-                      const int64_t pixels = run.end_x - run.first_x;
-                      for (int64_t phase = 0; phase < std::min(g.x.stride, pixels); ++phase) {
-                        for (int64_t group = 0; group < stack.count; ++group) {
-                          conv.RunPhase(run, run.first_x + phase, group,
-                                        k.output().floats() + (pixel + phase) * channels, worker);
-                        }
-                      }
-                      epilogue.Run(pixel * channels, (pixel + pixels) * channels);
-                    });
-              });
+  ParallelFor(
+      k.threads, g.num_pixels(), cycles_per_pixel, [&](int64_t begin, int64_t end, int worker) {
+        ForEachPixelRun(
+            g, begin, end, kBlockRows * g.x.stride, [&](const PixelRun& run, int64_t pixel) {
+              const int64_t pixels = run.end_x - run.first_x;
+              for (int64_t phase = 0; phase < std::min(g.x.stride, pixels); ++phase) {
+                for (int64_t group = 0; group < stack.count; ++group) {
+                  conv.RunPhase(run, run.first_x + phase, group,
+                                k.output().floats() + (pixel + phase) * channels, worker);
+                }
+              }
+              epilogue.Run(pixel * channels, (pixel + pixels) * channels);
+            });
+      });
   return absl::OkStatus();
 }
 

@@ -23,7 +23,7 @@ class WindowSegments {
         taps_(groups == 1 && g.x.dilation == 1 ? g.x.kernel : 1),
         per_row_(g.x.kernel / taps_) {}
 
-  int64_t count() const { return g_.y.kernel * per_row_; }
+  int64_t count() const { return g_.z.kernel * g_.y.kernel * per_row_; }
   int64_t length() const { return taps_ * group_channels_; }
 
   absl::Status Reserve(const GemmTiling& tiling, const KernelContext& k) {
@@ -41,22 +41,26 @@ class WindowSegments {
   const float* const* Locate(const float* input, const GemmBlock& block) const {
     const float** table = pointers_ + block.worker * pointers_per_worker_;
     float* copies = copies_ + block.worker * copies_per_worker_;
-    ForEachPixelRun(
-        g_, block.first_row, block.first_row + block.rows, block.rows,
-        [&](const PixelRun& run, int64_t pixel) {
-          const float** segments = table + (pixel - block.first_row);
-          for (int64_t tap_y = 0; tap_y < g_.y.kernel; ++tap_y) {
-            const int64_t y = g_.y.Origin(run.y) + tap_y * g_.y.dilation;
-            for (int64_t part = 0; part < per_row_; ++part, segments += block.rows) {
-              if (y < 0 || y >= g_.y.input) {
-                std::fill_n(segments, run.end_x - run.first_x, zeros_);
-              } else {
-                LocateInRow(input + (run.image * g_.y.input + y) * g_.x.input * g_.input_channels,
-                            run, part, segments, copies);
-              }
-            }
-          }
-        });
+    ForEachPixelRun(g_, block.first_row, block.first_row + block.rows, block.rows,
+                    [&](const PixelRun& run, int64_t pixel) {
+                      const float** segments = table + (pixel - block.first_row);
+                      for (int64_t tap_z = 0; tap_z < g_.z.kernel; ++tap_z) {
+                        const int64_t z = g_.z.Source(run.plane % g_.z.output, tap_z);
+                        const int64_t plane = run.plane / g_.z.output * g_.z.input + z;
+                        for (int64_t tap_y = 0; tap_y < g_.y.kernel; ++tap_y) {
+                          const int64_t y = g_.y.Source(run.y, tap_y);
+                          for (int64_t part = 0; part < per_row_; ++part, segments += block.rows) {
+                            if (z < 0 || y < 0) {
+                              std::fill_n(segments, run.end_x - run.first_x, zeros_);
+                            } else {
+                              LocateInRow(
+                                  input + (plane * g_.y.input + y) * g_.x.input * g_.input_channels,
+                                  run, part, segments, copies);
+                            }
+                          }
+                        }
+                      }
+                    });
     return table;
   }
 
@@ -99,16 +103,17 @@ class WindowSegments {
 }  // namespace
 
 absl::Status ConvKernel(const ConvAttrs& attrs, const KernelContext& k) {
+  if (!HasTunedKernel(k)) return PlainConvolution(attrs, /*transposed=*/false, k);
   const TensorView& weights = k.input(1);
   const WindowGeometry g(attrs.window, weights.shape.begin() + 1, k);
   const MatrixStack stack(weights.shape);
   VMEXE_ASSIGN_OR_RETURN(const PanelStack panels, PanelsOf(weights, stack, k));
-  const GemmTiling tiling({.rows = g.batch * g.y.output * g.x.output,
+  const GemmTiling tiling({.rows = g.num_pixels(),
                            .depth = stack.rows,
                            .columns = stack.columns,
                            .groups = stack.count},
                           k.threads);
-  const bool pointwise = g.y.IsIdentity() && g.x.IsIdentity();
+  const bool pointwise = g.z.IsIdentity() && g.y.IsIdentity() && g.x.IsIdentity();
   WindowSegments segments(g, stack.count);
   if (!pointwise) VMEXE_RETURN_IF_ERROR(segments.Reserve(tiling, k));
 
@@ -148,8 +153,7 @@ absl::Status DepthwiseConvKernel(const ConvAttrs& attrs, const KernelContext& k)
   const double cycles_per_pixel = CyclesPerRow(g.y.kernel * g.x.kernel, channels) +
                                   epilogue.cycles_per_element() * static_cast<double>(channels);
   ParallelFor(
-      k.threads, g.batch * g.y.output * g.x.output, cycles_per_pixel,
-      [&](int64_t begin, int64_t end, int /*worker*/) {
+      k.threads, g.num_pixels(), cycles_per_pixel, [&](int64_t begin, int64_t end, int /*worker*/) {
         ForEachPixelRun(g, begin, end, longest_run, [&](const PixelRun& run, int64_t pixel) {
           DepthwiseRun(g, run, k.input(0).floats(), k.input(1).floats(),
                        k.optional_floats(kBiasOperand), k.output().floats() + pixel * channels);

@@ -11,6 +11,10 @@ absl::Status ConvKernel(const ConvAttrs& attrs, const KernelContext& k);
 absl::Status DepthwiseConvKernel(const ConvAttrs& attrs, const KernelContext& k);
 absl::Status ConvTransposeKernel(const ConvTransposeAttrs& attrs, const KernelContext& k);
 
+// What the kernels of conv and conv_transpose fall back on, unless HasTunedKernel.
+bool HasTunedKernel(const KernelContext& k);
+absl::Status PlainConvolution(const ConvAttrs& attrs, bool transposed, const KernelContext& k);
+
 }  // namespace vmexe
 
 #endif  // VMEXE_KERNELS_CONVOLUTION_H_

@@ -21,6 +21,10 @@ inline void CopyBytes(const std::byte* from, int64_t bytes, std::byte* to) {
   }
 }
 
+inline void CopyUnlessInPlace(const std::byte* from, int64_t bytes, std::byte* to) {
+  if (from != to) CopyBytes(from, bytes, to);
+}
+
 // Copies `count` elements that lie `stride` elements apart. A stride of 0 fills.
 void CopyElements(const std::byte* from, int64_t stride, int64_t count, int element_size,
                   std::byte* to);

@@ -88,7 +88,7 @@ void MultiplyRows(const float* a, int64_t a_stride, const BlockProduct& whole) {
   BlockProduct product = whole;
   const float* rows[GemmTiling::kMaxBlockRows];
   product.a = rows;
-  product.segment_length = product.b.depth;
+  if (product.segment_length == 0) product.segment_length = product.b.depth;
   for (int64_t left = product.rows;;) {
     product.rows = std::min(left, GemmTiling::kMaxBlockRows);
     for (int64_t row = 0; row < product.rows; ++row) rows[row] = a + row * a_stride;

@@ -55,7 +55,7 @@ class GemmTiling {
 };
 
 // Multiply for a row-major A, and any number of rows. `a` and the
-// segments are filled in here.
+// segments are filled in here; a `segment_length` of 0 stands for the depth of B.
 void MultiplyRows(const float* a, int64_t a_stride, const BlockProduct& whole);
 
 }  // namespace vmexe

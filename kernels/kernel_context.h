@@ -4,6 +4,7 @@
 #define VMEXE_KERNELS_KERNEL_CONTEXT_H_
 
 #include <cstdint>
+#include <optional>
 
 #include "absl/types/span.h"
 #include "base/status.h"
@@ -12,10 +13,20 @@
 
 namespace vmexe {
 
-// Temporary memory, which lasts until the kernel returns.
+// One use of a series of random numbers.
+struct Draw {
+  uint64_t seed;
+  uint64_t number;
+};
+
+// What a kernel may ask of its context.
 class Workspace {
  public:
+  // Temporary memory, which lasts until the kernel returns.
   virtual absl::StatusOr<std::byte*> Borrow(int64_t bytes) = 0;
+
+  // Counts the uses of each seed. Without one, a new one is made up.
+  virtual Draw NextDraw(std::optional<int64_t> seed) = 0;
 
  protected:
   ~Workspace() = default;

@@ -4,6 +4,8 @@
 
 #include "kernels/gemm.h"
 #include "kernels/packing.h"
+#include "kernels/parallel.h"
+#include "kernels/scalar_math.h"
 
 namespace vmexe {
 namespace {
@@ -23,6 +25,29 @@ int64_t SourceMatrix(const TensorView& operand, const Shape& out, int batch_rank
   return source;
 }
 
+template <typename T>
+void MultiplyPlainly(const MatrixStack& stack, int batch_rank, const KernelContext& k) {
+  const TensorView& a = k.input(0);
+  const TensorView& b = k.input(1);
+  const TensorView* bias = k.optional_input(kBiasOperand);
+  const Shape& shape = k.output().shape;
+  const int64_t rows = a.rank() > 1 ? a.shape[a.rank() - 2] : 1;
+  const int64_t matrix_size = stack.rows * stack.columns;
+  ParallelFor(
+      k.threads, shape.Count(0, batch_rank) * rows, static_cast<double>(matrix_size),
+      [&](int64_t row, int64_t end, int /*worker*/) {
+        for (; row < end; ++row) {
+          T* out = k.output().as<T>() + row * stack.columns;
+          for (int64_t i = 0; i < stack.columns; ++i)
+            out[i] = bias != nullptr ? bias->as<T>()[i] : 0;
+          const int64_t a_row = SourceMatrix(a, shape, batch_rank, row / rows) * rows + row % rows;
+          AddRowProduct(a.as<T>() + a_row * stack.rows,
+                        b.as<T>() + SourceMatrix(b, shape, batch_rank, row / rows) * matrix_size,
+                        stack.rows, stack.columns, out);
+        }
+      });
+}
+
 }  // namespace
 
 absl::Status MatMulKernel(const EpilogueAttrs& attrs, const KernelContext& k) {
@@ -32,6 +57,10 @@ absl::Status MatMulKernel(const EpilogueAttrs& attrs, const KernelContext& k) {
   const int batch_rank = std::max(BatchRank(a), BatchRank(b));
   const MatrixStack stack(b.shape.Count(0, BatchRank(b)), a.shape.back(),
                           b.rank() > 1 ? b.shape.back() : 1);
+  if (out.dtype != DType::kFloat32) {
+    VisitDType(out.dtype, [&]<typename T>(T) { MultiplyPlainly<T>(stack, batch_rank, k); });
+    return absl::OkStatus();
+  }
   VMEXE_ASSIGN_OR_RETURN(const PanelStack panels, PanelsOf(b, stack, k));
 
   GemmTiling::Sizes sizes = {.matrices = out.shape.Count(0, batch_rank),

@@ -57,10 +57,6 @@ void ForEachPartRow(const TensorView& whole, absl::Span<Part* const> parts, int6
               });
 }
 
-void CopyUnlessInPlace(const std::byte* from, int64_t bytes, std::byte* to) {
-  if (from != to) CopyBytes(from, bytes, to);
-}
-
 // Where a position outside [0, length) reads from.
 int64_t PadSource(PadMode mode, int64_t position, int64_t length) {
   const auto wrap = [&](int64_t period) { return (position % period + period) % period; };
@@ -68,16 +64,6 @@ int64_t PadSource(PadMode mode, int64_t position, int64_t length) {
   if (mode == PadMode::kWrap) return wrap(length);
   const int64_t folded = wrap(2 * length - 2);
   return folded < length ? folded : 2 * length - 2 - folded;
-}
-
-bool ResolveIndex(int64_t& index, int64_t length) {
-  if (index < -length || index >= length) return false;
-  if (index < 0) index += length;
-  return true;
-}
-
-absl::Status BadIndex(int64_t index, int64_t length) {
-  return OutOfRange("index ", index, " is outside an axis of size ", length);
 }
 
 }  // namespace
@@ -126,7 +112,9 @@ absl::Status SliceKernel(const KernelContext& k) {
 
 Reuse ConcatReuse(const AxisAttrs& attrs, const KernelContext& k) {
   const TensorView& out = k.output();
-  return out.shape.Count(0, WrapAxis(attrs.axis, out.rank())) == 1 ? Reuse::Overwrite(1) : Reuse();
+  if (out.shape.Count(0, WrapAxis(attrs.axis, out.rank())) != 1) return {};
+  // A little added to much is likely to happen again.
+  return 8 * k.input(0).count() >= 7 * out.count() ? Reuse::Extend() : Reuse::Overwrite(1);
 }
 
 absl::Status ConcatKernel(const AxisAttrs& attrs, const KernelContext& k) {
@@ -207,52 +195,6 @@ absl::Status PadKernel(const PadAttrs& attrs, const KernelContext& k) {
   constexpr std::byte kZero[sizeof(int64_t)] = {};
   const TensorView* value = k.optional_input(PadAttrs::kValue);
   return remap.Run(k, value != nullptr ? value->data : kZero);
-}
-
-Reuse GatherReuse(const AxisAttrs& attrs, const KernelContext& k) {
-  const TensorView& x = k.input(0);
-  const AxisSplit split(x.shape, WrapAxis(attrs.axis, x.rank()));
-  if (split.outer != 1 || k.input(1).count() != 1) return {};
-  int64_t index = k.input(1).IntegerAt(0);
-  return ResolveIndex(index, split.length) ? Reuse::View(index * split.inner * x.element_size())
-                                           : Reuse();
-}
-
-absl::Status GatherKernel(const AxisAttrs& attrs, const KernelContext& k) {
-  const TensorView& indices = k.input(1);
-  const AxisSplit split(k.input(0).shape, WrapAxis(attrs.axis, k.input(0).rank()));
-  const int64_t count = indices.count();
-  VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(count));
-  for (int64_t i = 0; i < count; ++i) {
-    sources[i] = indices.IntegerAt(i);
-    if (!ResolveIndex(sources[i], split.length)) return BadIndex(sources[i], split.length);
-  }
-  Remap remap;
-  remap.AddUnchangedAxis(split.outer);
-  remap.AddAxis(split.length, count, sources);
-  remap.AddUnchangedAxis(split.inner);
-  return remap.Run(k);
-}
-
-absl::Status ScatterNdKernel(const KernelContext& k) {
-  // Copies, because the stores below could alias the originals.
-  const TensorView indices = k.input(1);
-  const TensorView out = k.output();
-  const std::byte* update = k.input(2).data;
-  CopyUnlessInPlace(k.input(0).data, out.byte_size(), out.data);
-  const int addressed = static_cast<int>(indices.shape.back());
-  const int64_t block_bytes = out.shape.CountFrom(addressed) * out.element_size();
-  for (int64_t row = 0, rows = indices.shape.Count(0, indices.rank() - 1); row < rows;
-       ++row, update += block_bytes) {
-    int64_t block = 0;
-    for (int axis = 0; axis < addressed; ++axis) {
-      int64_t index = indices.IntegerAt(row * addressed + axis);
-      if (!ResolveIndex(index, out.shape[axis])) return BadIndex(index, out.shape[axis]);
-      block = block * out.shape[axis] + index;
-    }
-    CopyBytes(update, block_bytes, out.data + block * block_bytes);
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace vmexe

@@ -29,10 +29,6 @@ absl::Status TileKernel(const KernelContext& k);
 
 absl::Status PadKernel(const PadAttrs& attrs, const KernelContext& k);
 
-Reuse GatherReuse(const AxisAttrs& attrs, const KernelContext& k);
-absl::Status GatherKernel(const AxisAttrs& attrs, const KernelContext& k);
-absl::Status ScatterNdKernel(const KernelContext& k);
-
 }  // namespace vmexe
 
 #endif  // VMEXE_KERNELS_MOVEMENT_H_

@@ -69,7 +69,7 @@ void PoolRunOf(const WindowGeometry& g, const PixelRun& run, Pooling kind, const
       return Extent{axis.Origin(position) + taps.begin * axis.dilation, taps.count(),
                     axis.dilation};
     };
-    const T* image = input + run.image * g.y.input * g.x.input * g.input_channels;
+    const T* image = input + run.plane * g.y.input * g.x.input * g.input_channels;
     for (int64_t x = run.first_x; x < run.end_x; ++x, out += g.input_channels) {
       const Patch patch = {extent(g.y, run.y), extent(g.x, x), g.x.input, g.input_channels};
       if (kind != Pooling::kMax) {
@@ -100,7 +100,7 @@ absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k) {
   const int64_t channels = g.output_channels;
   const double cycles_per_pixel = static_cast<double>(g.y.kernel * g.x.kernel) *
                                   CyclesToMove(channels * k.input(0).element_size());
-  ParallelFor(k.threads, g.batch * g.y.output * g.x.output, cycles_per_pixel,
+  ParallelFor(k.threads, g.num_pixels(), cycles_per_pixel,
               [&](int64_t begin, int64_t end, int /*worker*/) {
                 ForEachPixelRun(g, begin, end, g.x.output, [&](const PixelRun& run, int64_t pixel) {
                   VisitDType(k.input(0).dtype, [&]<typename T>(T) {
@@ -108,6 +108,22 @@ absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k) {
                               k.output().as<T>() + pixel * channels);
                   });
                 });
+              });
+  return absl::OkStatus();
+}
+
+absl::Status WindowPositionsKernel(const WindowPositionsAttrs& attrs, const KernelContext& k) {
+  const int spatial = k.output().rank() - 1;
+  int64_t kernel[kMaxRank];
+  for (int axis = 0; axis < spatial; ++axis) kernel[axis] = k.input(1).IntegerAt(axis);
+  const WindowWalk walk(attrs.window, k.output().shape.begin(), kernel, /*transposed=*/false, k);
+  const int64_t padding = k.input(0).shape.Count(1, spatial + 1);
+  ParallelFor(k.threads, k.output().count(), 20 * spatial,
+              [&](int64_t i, int64_t end, int /*worker*/) {
+                for (; i < end; ++i) {
+                  const int64_t source = walk.Source(i / walk.taps(), i % walk.taps());
+                  k.output().as<int64_t>()[i] = source < 0 ? padding : source;
+                }
               });
   return absl::OkStatus();
 }

@@ -8,6 +8,7 @@
 namespace vmexe {
 
 absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k);
+absl::Status WindowPositionsKernel(const WindowPositionsAttrs& attrs, const KernelContext& k);
 absl::Status AdaptivePoolKernel(const KernelContext& k);
 
 }  // namespace vmexe

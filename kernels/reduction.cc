@@ -1,7 +1,9 @@
 #include "kernels/reduction.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numeric>
 #include <type_traits>
 
 #include "kernels/chain_runner.h"
@@ -118,6 +120,29 @@ absl::Status Reduce(Reduction kind, const KernelContext& k) {
   return absl::OkStatus();
 }
 
+void SoftmaxOfDoubles(const double* in, int64_t length, int64_t stride, bool log, double* out) {
+  int64_t top = 0;
+  for (int64_t i = 1; i < length; ++i) top = in[i * stride] > in[top * stride] ? i : top;
+  const double largest = in[top * stride];
+  // Apart from the largest term, which is 1, so that a logarithm near 0 keeps its digits.
+  double others = largest * 0;
+  for (int64_t i = 0; i < length; ++i) others += i != top ? std::exp(in[i * stride] - largest) : 0;
+  for (int64_t i = 0; i < length; ++i) {
+    const double shifted = in[i * stride] - largest;
+    out[i * stride] = log ? shifted - std::log1p(others) : std::exp(shifted) / (1 + others);
+  }
+}
+
+using vmexe::NormalizeRow;
+void NormalizeRow(const double* in, int64_t length, float epsilon, bool center, double* out) {
+  const auto count = static_cast<double>(length);
+  const double mean = center ? std::accumulate(in, in + length, 0.0) / count : 0;
+  double squares = 0;
+  for (int64_t i = 0; i < length; ++i) squares += (in[i] - mean) * (in[i] - mean);
+  const double deviation = std::sqrt(squares / count + epsilon);
+  for (int64_t i = 0; i < length; ++i) out[i] = (in[i] - mean) / deviation;
+}
+
 }  // namespace
 
 absl::Status ReduceKernel(const ReduceAttrs& attrs, const KernelContext& k) {
@@ -127,6 +152,18 @@ absl::Status ReduceKernel(const ReduceAttrs& attrs, const KernelContext& k) {
 absl::Status SoftmaxKernel(const SoftmaxAttrs& attrs, const KernelContext& k) {
   const TensorView& x = k.input(0);
   const AxisSplit split(x.shape, WrapAxis(attrs.axis, x.rank()));
+  if (x.dtype == DType::kFloat64) {
+    ParallelFor(k.threads, split.outer * split.inner, 40 * static_cast<double>(split.length),
+                [&](int64_t line, int64_t end, int /*worker*/) {
+                  for (; line < end; ++line) {
+                    const int64_t first =
+                        line / split.inner * split.length * split.inner + line % split.inner;
+                    SoftmaxOfDoubles(x.as<double>() + first, split.length, split.inner, attrs.log,
+                                     k.output().as<double>() + first);
+                  }
+                });
+    return absl::OkStatus();
+  }
   const int64_t blocks = DivideRoundingUp(split.inner, kColumnBlock);
   const auto cycles = static_cast<double>(40 + split.length * std::min(split.inner, kColumnBlock));
   ParallelFor(k.threads, split.outer * blocks, cycles,
@@ -157,8 +194,10 @@ absl::Status NormalizeKernel(const NormalizeAttrs& attrs, const KernelContext& k
     while (row < end) {
       const int64_t first = row;
       for (; row < std::min(end, first + rows_in_l1); ++row) {
-        NormalizeRow(x.floats() + row * length, length, attrs.epsilon, attrs.center,
-                     k.output().floats() + row * length);
+        VisitReal(x.dtype, [&]<typename T>(T) {
+          NormalizeRow(x.as<T>() + row * length, length, attrs.epsilon, attrs.center,
+                       k.output().as<T>() + row * length);
+        });
       }
       epilogue.Run(first * length, row * length);
     }

@@ -1,4 +1,4 @@
-// The kernels of range and resize.
+// The kernels of range, resize, sample and roi_pool.
 #ifndef VMEXE_KERNELS_SAMPLING_H_
 #define VMEXE_KERNELS_SAMPLING_H_
 
@@ -9,6 +9,8 @@ namespace vmexe {
 
 absl::Status RangeKernel(const KernelContext& k);
 absl::Status ResizeKernel(const ResizeAttrs& attrs, const KernelContext& k);
+absl::Status SampleKernel(const SampleAttrs& attrs, const KernelContext& k);
+absl::Status RoiPoolKernel(const RoiPoolAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe
 

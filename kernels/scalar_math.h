@@ -90,6 +90,17 @@ T FloatFunction(Fn fn, T x) {
     case Fn::kLog: return std::log(x);
     case Fn::kSin: return std::sin(x);
     case Fn::kCos: return std::cos(x);
+    case Fn::kExpm1: return std::expm1(x);
+    case Fn::kLog1p: return std::log1p(x);
+    case Fn::kTan: return std::tan(x);
+    case Fn::kAsin: return std::asin(x);
+    case Fn::kAcos: return std::acos(x);
+    case Fn::kAtan: return std::atan(x);
+    case Fn::kSinh: return std::sinh(x);
+    case Fn::kCosh: return std::cosh(x);
+    case Fn::kAsinh: return std::asinh(x);
+    case Fn::kAcosh: return std::acosh(x);
+    case Fn::kAtanh: return std::atanh(x);
     case Fn::kTanh: return std::tanh(x);
     case Fn::kErf: return std::erf(x);
     case Fn::kSigmoid: return 1 / (1 + std::exp(-x));
@@ -105,7 +116,20 @@ T FloatFunction(Fn fn, T x) {
   }
 }
 
-// Every function but kWhere and kCast. Bools are uint8_t.
+// The functions from kBitAnd to kShiftRight.
+template <typename T>
+T IntegerFunction(Fn fn, T a, T b) {
+  const bool too_far = static_cast<uint64_t>(int64_t{0} + b) >= 8 * sizeof(T);
+  switch (fn) {
+    case Fn::kBitAnd: return a & b;
+    case Fn::kBitOr: return a | b;
+    case Fn::kBitXor: return a ^ b;
+    case Fn::kShiftLeft: return static_cast<T>(too_far ? 0 : Wrapping(a) << b);
+    default: return static_cast<T>(too_far ? T{0} - IsNegative(a) : a >> b);
+  }
+}
+
+// Every function but kWhere and the casts. Bools are uint8_t.
 template <Fn kFn, typename T>
 auto ApplyFunction(T a, T b = 0, T c = 0) {
   using Result = std::conditional_t<IsPredicate(kFn), uint8_t, T>;
@@ -123,6 +147,7 @@ auto ApplyFunction(T a, T b = 0, T c = 0) {
     case Fn::kRemainder: return result(Remainder(a, b));
     case Fn::kModulo: {
       const T remainder = Remainder(a, b);
+      if (std::is_floating_point_v<T> && remainder == 0) return result(std::copysign(0.0, b));
       return result(remainder != 0 && IsNegative(remainder) != IsNegative(b) ? remainder + b
                                                                              : remainder);
     }
@@ -140,8 +165,21 @@ auto ApplyFunction(T a, T b = 0, T c = 0) {
     case Fn::kOr: return result((a != 0) | (b != 0));
     case Fn::kXor: return result((a != 0) != (b != 0));
     default:
-      if constexpr (std::is_floating_point_v<T>) return result(FloatFunction(kFn, a));
-      return result(0);
+      if constexpr (std::is_floating_point_v<T>) {
+        return result(FloatFunction(kFn, a));
+      } else {
+        return result(IntegerFunction(kFn, a, b));
+      }
+  }
+}
+
+// out += row * matrix, where the matrix is row-major.
+template <typename T>
+void AddRowProduct(const T* row, const T* matrix, int64_t depth, int64_t columns, T* out) {
+  for (int64_t i = 0; i < depth; ++i, matrix += columns) {
+    const T factor = row[i];
+    for (int64_t j = 0; j < columns; ++j)
+      out[j] = ApplyFunction<Fn::kMultiplyAdd>(factor, matrix[j], out[j]);
   }
 }
 

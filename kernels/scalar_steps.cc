@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 #include "base/half.h"
+#include "base/narrow.h"
 #include "kernels/scalar_math.h"
 
 namespace vmexe {
@@ -70,7 +72,8 @@ T Where(uint8_t condition, T a, T b) {
 // Null where no type check lets the pair through, which saves building it.
 template <Fn kFn, typename T>
 constexpr StepFn FunctionStep() {
-  if constexpr (kFn == Fn::kCast || (TakesOnlyFloats(kFn) && !std::is_floating_point_v<T>) ||
+  if constexpr (IsCast(kFn) || (TakesOnlyIntegers(kFn) && !std::is_integral_v<T>) ||
+                (TakesOnlyFloats(kFn) && !std::is_floating_point_v<T>) ||
                 (TakesOnlyBools(kFn) && !std::is_same_v<T, uint8_t>)) {
     return nullptr;
   } else if constexpr (kFn == Fn::kWhere) {
@@ -129,12 +132,45 @@ auto Cast(Stored stored) {
   return To::Write(From::Read(stored));
 }
 
+template <DType kNarrow>
+float Widen(uint8_t bits) {
+  static const std::array<float, 256> kValues = [] {
+    std::array<float, 256> values;
+    for (int code = 0; code < 256; ++code) values[code] = NarrowToFloat(kNarrow, code);
+    return values;
+  }();
+  return kValues[bits];
+}
+
+template <DType kNarrow>
+uint8_t Narrow(float value) {
+  return FloatToNarrow(kNarrow, value);
+}
+
+template <int kNumber = kNumDTypes - 1>
+StepFn NarrowCastStep(DType from, DType to) {
+  constexpr auto kNarrow = static_cast<DType>(kNumber);
+  if constexpr (IsNarrow(kNarrow)) {
+    if (from == kNarrow) return &UnaryStep<Widen<kNarrow>, uint8_t>;
+    return to == kNarrow ? &UnaryStep<Narrow<kNarrow>, float>
+                         : NarrowCastStep<kNumber - 1>(from, to);
+  }
+  return nullptr;
+}
+
 StepFn CastStep(DType from, DType to) {
+  if (IsNarrow(from) || IsNarrow(to)) return NarrowCastStep(from, to);
   return VisitEncoding(from, [&]<typename From>(From) {
     using Stored = decltype(From::Write(0));
     return VisitEncoding(
         to, []<typename To>(To) -> StepFn { return &UnaryStep<Cast<From, To, Stored>, Stored>; });
   });
+}
+
+StepFn CopyStep(DType dtype) {
+  constexpr DType kBySize[] = {DType::kUint8, DType::kUint16, DType::kUint32, DType::kUint64};
+  const DType bits = kBySize[std::countr_zero<unsigned>(SizeOf(dtype))];
+  return CastStep(bits, bits);
 }
 
 uint8_t SameTruth(uint8_t a, uint8_t b) { return (a != 0) == (b != 0); }
@@ -143,6 +179,7 @@ uint8_t SameTruth(uint8_t a, uint8_t b) { return (a != 0) == (b != 0); }
 
 StepFn ScalarStep(const Chain::Step& step, DType dtype) {
   if (step.fn == Fn::kCast) return CastStep(dtype, step.cast_to);
+  if (step.fn == Fn::kBitCast) return CopyStep(dtype);
   if (step.fn == Fn::kEqual && dtype == DType::kBool) return &BinaryStep<SameTruth, uint8_t>;
   return VisitDType(dtype, [&]<typename T>(T) {
     return FindFunctionStep<T>(step.fn, std::make_integer_sequence<int, kNumFns>());

@@ -1,7 +1,9 @@
 #include "kernels/selection.h"
 
 #include <algorithm>
+#include <compare>
 #include <cstdlib>
+#include <numeric>
 
 #include "kernels/parallel.h"
 #include "kernels/sort_key.h"
@@ -87,6 +89,49 @@ absl::Status NonZeroKernel(const KernelContext& k) {
       out[i] /= size;
     }
   }
+  return absl::OkStatus();
+}
+
+absl::Status UniqueKernel(const UniqueAttrs& attrs, const KernelContext& k) {
+  const TensorView& x = k.input(0);
+  const int64_t rows = x.shape[0];
+  const int64_t width = x.shape[1];
+  VMEXE_ASSIGN_OR_RETURN(uint64_t * keys, k.Scratch<uint64_t>(x.count()));
+  VisitDType(x.dtype, [&]<typename T>(T) {
+    std::transform(x.as<T>(), x.as<T>() + x.count(), keys, SortKey<T>);
+  });
+  const auto compare = [&](int64_t a, int64_t b) {
+    return std::lexicographical_compare_three_way(keys + a * width, keys + (a + 1) * width,
+                                                  keys + b * width, keys + (b + 1) * width);
+  };
+  VMEXE_ASSIGN_OR_RETURN(int64_t * order, k.Scratch<int64_t>(rows));
+  std::iota(order, order + rows, 0);
+  std::sort(order, order + rows, [&](int64_t a, int64_t b) {
+    const std::strong_ordering ordering = compare(a, b);
+    return std::is_eq(ordering) ? a < b : std::is_lt(ordering);
+  });
+
+  // At first each row gets the first row that equals it, and then that row's number.
+  int64_t* classes = k.output(1).as<int64_t>();
+  for (int64_t i = 0; i < rows; ++i) {
+    classes[order[i]] =
+        i > 0 && std::is_eq(compare(order[i - 1], order[i])) ? classes[order[i - 1]] : order[i];
+  }
+  int64_t* firsts = k.output(0).as<int64_t>();
+  int64_t* counts = k.output(2).as<int64_t>();
+  int64_t distinct = 0;
+  for (int64_t i = 0; i < rows; ++i) {
+    const int64_t row = attrs.sorted ? order[i] : i;
+    if (classes[row] == row) {
+      firsts[distinct] = row;
+      counts[distinct] = 0;
+      classes[row] = distinct++;
+    } else {
+      classes[row] = classes[classes[row]];
+    }
+    ++counts[classes[row]];
+  }
+  k.output(0).shape[0] = k.output(2).shape[0] = distinct;
   return absl::OkStatus();
 }
 

@@ -9,6 +9,7 @@ namespace vmexe {
 
 absl::Status TopKKernel(const TopKAttrs& attrs, const KernelContext& k);
 absl::Status NonZeroKernel(const KernelContext& k);
+absl::Status UniqueKernel(const UniqueAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe
 

@@ -1,5 +1,5 @@
-// Where the windows of a convolution or a pool lie. Kernels see every image as
-// two-dimensional; a one-dimensional signal is a single row.
+// Where the windows of a convolution or a pool lie. Tuned kernels see every image
+// as planes of rows; a one-dimensional signal is a single row.
 #ifndef VMEXE_KERNELS_WINDOW_GEOMETRY_H_
 #define VMEXE_KERNELS_WINDOW_GEOMETRY_H_
 
@@ -21,6 +21,16 @@ struct TapRange {
 struct WindowAxis {
   // The input position under tap 0 of an output.
   int64_t Origin(int64_t position) const { return start + position * stride; }
+
+  // The input position under a tap of an output, or -1.
+  int64_t Source(int64_t position, int64_t tap) const {
+    const int64_t source = Origin(position) + tap * dilation;
+    return source >= 0 && source < input ? source : -1;
+  }
+  int64_t TransposedSource(int64_t position, int64_t tap) const {
+    const int64_t scaled = position - start - tap * dilation;
+    return scaled >= 0 && scaled % stride == 0 && scaled / stride < input ? scaled / stride : -1;
+  }
 
   // The taps of an output that fall within input positions [low, high).
   TapRange TapsWithin(int64_t position, int64_t low, int64_t high) const {
@@ -46,19 +56,43 @@ struct WindowAxis {
 };
 
 struct WindowGeometry {
+  static constexpr int kMaxAxes = 3;
+
   // `kernel` has a size for each spatial axis.
   WindowGeometry(const Window& window, const int64_t* kernel, const KernelContext& k);
 
-  int64_t batch;
+  int64_t num_pixels() const { return planes * y.output * x.output; }
+
+  int64_t planes;  // Of the output, through the whole batch.
   int64_t input_channels;
   int64_t output_channels;
+  WindowAxis z;
   WindowAxis y;
   WindowAxis x;
 };
 
+// The windows over any number of axes, one tap at a time.
+class WindowWalk {
+ public:
+  // `outputs` and `kernel` have a size for each spatial axis.
+  WindowWalk(const Window& window, const int64_t* outputs, const int64_t* kernel, bool transposed,
+             const KernelContext& k);
+
+  int64_t taps() const { return taps_; }
+
+  // The input pixel under a tap of an output pixel, or -1. Both count through the batch.
+  int64_t Source(int64_t pixel, int64_t tap) const;
+
+ private:
+  int rank_;
+  bool transposed_;
+  int64_t taps_ = 1;
+  WindowAxis axes_[kMaxRank];
+};
+
 // A run of output pixels within one row.
 struct PixelRun {
-  int64_t image;
+  int64_t plane;
   int64_t y;
   int64_t first_x;
   int64_t end_x;
@@ -80,7 +114,7 @@ void ForEachPixelRun(const WindowGeometry& g, int64_t begin, int64_t end, int64_
     run.first_x = 0;
     if (++run.y < g.y.output) continue;
     run.y = 0;
-    ++run.image;
+    ++run.plane;
   }
 }
 

@@ -39,12 +39,12 @@ absl::StatusOr<Executable::Ptr> Executable::Load(const std::string& path) {
 
 absl::StatusOr<Executable::Ptr> Executable::FromContents(const FileContents& contents) {
   VMEXE_ASSIGN_OR_RETURN(Program program, ParseProgram(contents.bytes, contents.owner));
-  return FromProgram(std::move(program));
+  return FromProgram(std::move(program), contents);
 }
 
-absl::StatusOr<Executable::Ptr> Executable::FromProgram(Program program) {
+absl::StatusOr<Executable::Ptr> Executable::FromProgram(Program program, FileContents file) {
   VMEXE_RETURN_IF_ERROR(Verify(program));
-  return Ptr(new Executable(std::move(program)));
+  return Ptr(new Executable(std::move(program), std::move(file)));
 }
 
 }  // namespace vmexe

@@ -19,14 +19,17 @@ class Executable {
   // The weights stay mapped from the file.
   static absl::StatusOr<Ptr> Load(const std::string& path);
   static absl::StatusOr<Ptr> FromContents(const FileContents& contents);
-  static absl::StatusOr<Ptr> FromProgram(Program program);
+  static absl::StatusOr<Ptr> FromProgram(Program program, FileContents file = {});
 
   const Program& program() const { return program_; }
+  absl::string_view bytes() const { return file_.bytes; }  // Of the file that it came from.
 
  private:
-  explicit Executable(Program program) : program_(std::move(program)) {}
+  Executable(Program program, FileContents file)
+      : program_(std::move(program)), file_(std::move(file)) {}
 
   Program program_;
+  FileContents file_;
 };
 
 }  // namespace vmexe

@@ -40,7 +40,17 @@ FileContents FileContents::CopyOf(absl::string_view bytes) {
   return {{copy.as<char>(), bytes.size()}, copy.owner};
 }
 
-absl::StatusOr<FileContents> ReadFile(const std::string& path) {
+FileContents FileContents::Part(size_t offset, size_t length) const {
+  const absl::string_view part = bytes.substr(offset, length);
+  if (!is_mapped) return {part, owner};
+  const auto evict = [whole = owner, length](const char* first) {
+    const size_t lead = reinterpret_cast<uintptr_t>(first) % sysconf(_SC_PAGESIZE);
+    madvise(const_cast<char*>(first) - lead, lead + length, MADV_DONTNEED);
+  };
+  return {part, std::shared_ptr<const char>(part.data(), evict), true};
+}
+
+absl::StatusOr<FileContents> ReadFile(const std::string& path, Paging paging) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return SystemError("open", path);
   const absl::Cleanup closer = [descriptor] { close(descriptor); };
@@ -48,11 +58,12 @@ absl::StatusOr<FileContents> ReadFile(const std::string& path) {
   if (fstat(descriptor, &info) != 0) return SystemError("read", path);
   if (!S_ISREG(info.st_mode) || info.st_size == 0) return ReadStream(descriptor, path);
   const auto size = static_cast<size_t>(info.st_size);
-  void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, descriptor, 0);
+  void* data = mmap(nullptr, size, PROT_READ,
+                    MAP_PRIVATE | (paging == Paging::kAtOnce ? MAP_POPULATE : 0), descriptor, 0);
   if (data == MAP_FAILED) return SystemError("map", path);
-  return FileContents{
-      {static_cast<const char*>(data), size},
-      std::shared_ptr<void>(data, [size](void* mapping) { munmap(mapping, size); })};
+  return FileContents{{static_cast<const char*>(data), size},
+                      std::shared_ptr<void>(data, [size](void* mapping) { munmap(mapping, size); }),
+                      true};
 }
 
 absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path,

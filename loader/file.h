@@ -15,12 +15,17 @@ struct FileContents {
   // A private copy of `bytes`.
   static FileContents CopyOf(absl::string_view bytes);
 
-  absl::string_view bytes;  // Aligned to kAlignment.
+  // Once the result's owner is gone, its pages of a mapped file leave memory.
+  FileContents Part(size_t offset, size_t length) const;
+
+  absl::string_view bytes;  // Aligned to kAlignment, unless it is a part.
   std::shared_ptr<const void> owner;
+  bool is_mapped = false;
 };
 
 // Maps a regular file, and reads anything else, such as a pipe.
-absl::StatusOr<FileContents> ReadFile(const std::string& path);
+enum class Paging { kAtOnce, kOnDemand };
+absl::StatusOr<FileContents> ReadFile(const std::string& path, Paging paging = Paging::kAtOnce);
 
 // A file that is written beside its path and takes that path only on Commit, so
 // that a failure leaves whatever was there. Devices and pipes, which cannot be

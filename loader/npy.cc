@@ -18,9 +18,9 @@ namespace {
 
 constexpr absl::string_view kMagic("\x93NUMPY", 6);
 
-// Such as "f4". Empty for bfloat16, which NumPy lacks.
+// Such as "f4". Empty for the types that NumPy lacks.
 std::string TypeCode(DType dtype) {
-  if (dtype == DType::kBfloat16) return "";
+  if (dtype == DType::kBfloat16 || IsNarrow(dtype)) return "";
   return absl::StrCat(dtype == DType::kBool ? "b"
                       : IsFloat(dtype)      ? "f"
                       : IsUnsigned(dtype)   ? "u"

@@ -12,4 +12,9 @@ scripts/setup.sh test
 cmake --preset "$preset"
 cmake --build --preset "$preset" --parallel "$(nproc)"
 ctest --test-dir "$build" --output-on-failure
+if [[ $preset == sanitize ]]; then
+  # Python is not built with the sanitizers, and leaks by design.
+  export LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)"
+  export ASAN_OPTIONS=detect_leaks=0
+fi
 .venv/bin/pytest --quiet --bin="$build/bin"

@@ -46,6 +46,7 @@ void AttributeVisitor::Transfer(const char* name, T& field) {
 }
 
 void AttributeVisitor::Field(const char* name, int64_t& field) { Transfer(name, field); }
+void AttributeVisitor::Field(const char* name, std::string& field) { Transfer(name, field); }
 void AttributeVisitor::Field(const char* name, float& field) { Transfer(name, field); }
 void AttributeVisitor::Field(const char* name, std::vector<int64_t>& field) {
   Transfer(name, field);

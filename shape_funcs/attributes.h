@@ -52,6 +52,7 @@ class AttributeVisitor {
   void Field(const char* name, bool& field);
   void Field(const char* name, float& field);
   void Field(const char* name, std::vector<int64_t>& field);
+  void Field(const char* name, std::string& field);
   void Field(const char* name, Chain& field);
 
   // `choices` names the enumerators, in order.

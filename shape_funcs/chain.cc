@@ -14,19 +14,33 @@ namespace vmexe {
 namespace {
 
 constexpr const char* kNames[] = {
-    "negate",       "abs",      "sign",       "relu",   "reciprocal", "sqrt",       "exp",
-    "log",          "sin",      "cos",        "tanh",   "erf",        "sigmoid",    "softplus",
-    "hard_swish",   "gelu",     "gelu_tanh",  "floor",  "ceil",       "round",      "is_nan",
-    "add",          "subtract", "multiply",   "divide", "remainder",  "modulo",     "power",
-    "min",          "max",      "leaky_relu", "equal",  "less",       "less_equal", "clip",
-    "multiply_add", "not",      "and",        "or",     "xor",        "where",      "cast"};
+    "negate",      "abs",       "sign",         "relu",     "reciprocal", "sqrt",     "exp",
+    "expm1",       "log",       "log1p",        "sin",      "cos",        "tan",      "asin",
+    "acos",        "atan",      "sinh",         "cosh",     "asinh",      "acosh",    "atanh",
+    "tanh",        "erf",       "sigmoid",      "softplus", "hard_swish", "gelu",     "gelu_tanh",
+    "floor",       "ceil",      "round",        "is_nan",   "add",        "subtract", "multiply",
+    "divide",      "remainder", "modulo",       "power",    "min",        "max",      "leaky_relu",
+    "equal",       "less",      "less_equal",   "bit_and",  "bit_or",     "bit_xor",  "shift_left",
+    "shift_right", "clip",      "multiply_add", "not",      "and",        "or",       "xor",
+    "where",       "bit_cast",  "cast"};
 static_assert(std::size(kNames) == kNumFns);
 
-absl::Status CheckAccepts(Fn fn, DType dtype) {
-  if (fn == Fn::kWhere || fn == Fn::kCast) return absl::OkStatus();
-  if (IsHalf(dtype)) return Unsupported(Name(fn), " on ", Name(dtype), " is not implemented");
+bool CanCast(Fn fn, DType from, DType to) {
+  if (fn == Fn::kBitCast) return SizeOf(from) == SizeOf(to);
+  return !(IsNarrow(from) || IsNarrow(to)) || from == DType::kFloat32 || to == DType::kFloat32;
+}
+
+absl::Status CheckAccepts(const Chain::Step& step, DType dtype) {
+  const Fn fn = step.fn;
+  if (IsCast(fn) && !CanCast(fn, dtype, step.cast_to)) {
+    return TypeError(Name(fn), " cannot turn ", Name(dtype), " into ", Name(step.cast_to));
+  }
+  if (fn == Fn::kWhere || IsCast(fn)) return absl::OkStatus();
+  if (IsHalf(dtype) || IsNarrow(dtype))
+    return Unsupported(Name(fn), " on ", Name(dtype), " is not implemented");
   bool accepted = dtype != DType::kBool || fn == Fn::kEqual;
   if (TakesOnlyFloats(fn)) accepted = IsFloat(dtype);
+  if (TakesOnlyIntegers(fn)) accepted = IsInteger(dtype);
   if (TakesOnlyBools(fn)) accepted = dtype == DType::kBool;
   return accepted ? absl::OkStatus() : TypeError(Name(fn), " does not take ", Name(dtype));
 }
@@ -47,7 +61,7 @@ std::optional<Chain::Step> ParseStep(absl::string_view text, size_t earlier_step
   if (name == std::end(kNames)) return std::nullopt;
   Chain::Step step{static_cast<Fn>(name - kNames)};
   const std::optional<DType> cast_to = DTypeNamed(head.second);
-  if (cast_to.has_value() != (step.fn == Fn::kCast) || std::ssize(words) != 1 + Arity(step.fn)) {
+  if (cast_to.has_value() != IsCast(step.fn) || std::ssize(words) != 1 + Arity(step.fn)) {
     return std::nullopt;
   }
   if (cast_to) step.cast_to = *cast_to;
@@ -97,7 +111,7 @@ absl::StatusOr<Chain> Chain::Parse(absl::string_view text) {
 std::string Chain::ToString() const {
   return absl::StrJoin(steps_, "; ", [](std::string* out, const Step& step) {
     absl::StrAppend(out, Name(step.fn));
-    if (step.fn == Fn::kCast) absl::StrAppend(out, ":", Name(step.cast_to));
+    if (IsCast(step.fn)) absl::StrAppend(out, ":", Name(step.cast_to));
     for (int i = 0; i < Arity(step.fn); ++i) {
       const int ref = step.arguments[i];
       absl::StrAppend(out, ref < kMaxOperands ? " $" : " %",
@@ -123,7 +137,7 @@ absl::StatusOr<DType> Chain::ResultType(absl::Span<const DType> operands) const 
         return TypeError(Name(step.fn), " got ", Name(*actual), " where it needs ", Name(expected));
       }
     }
-    VMEXE_RETURN_IF_ERROR(CheckAccepts(step.fn, dtype));
+    VMEXE_RETURN_IF_ERROR(CheckAccepts(step, dtype));
     types[StepRef(s)] = step.ResultType(dtype);
   }
   return *types[StepRef(steps_.size() - 1)];

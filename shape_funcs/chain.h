@@ -25,9 +25,20 @@ enum class Fn : uint8_t {
   kReciprocal,
   kSqrt,
   kExp,
+  kExpm1,
   kLog,
+  kLog1p,
   kSin,
   kCos,
+  kTan,
+  kAsin,
+  kAcos,
+  kAtan,
+  kSinh,
+  kCosh,
+  kAsinh,
+  kAcosh,
+  kAtanh,
   kTanh,
   kErf,
   kSigmoid,
@@ -53,6 +64,12 @@ enum class Fn : uint8_t {
   kEqual,
   kLess,
   kLessEqual,
+  // Of two integers. A shift by less than 0, or by the width or more, leaves only the sign.
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kShiftLeft,
+  kShiftRight,
   // Of three numbers.
   kClip,         // (x, low, high)
   kMultiplyAdd,  // a * b + c
@@ -62,20 +79,23 @@ enum class Fn : uint8_t {
   kOr,
   kXor,
   // Of any type.
-  kWhere,  // (condition, a, b)
-  kCast,
+  kWhere,    // (condition, a, b)
+  kBitCast,  // To a type of the same size.
+  kCast,     // Narrow types, to and from float32 only.
 };
 inline constexpr int kNumFns = static_cast<int>(Fn::kCast) + 1;
 inline constexpr int kMaxArity = 3;
 
 const char* Name(Fn fn);
 
+constexpr bool IsCast(Fn fn) { return fn >= Fn::kBitCast; }
 constexpr int Arity(Fn fn) {
   if (fn == Fn::kClip || fn == Fn::kMultiplyAdd || fn == Fn::kWhere) return 3;
-  return fn <= Fn::kIsNan || fn == Fn::kNot || fn == Fn::kCast ? 1 : 2;
+  return fn <= Fn::kIsNan || fn == Fn::kNot || IsCast(fn) ? 1 : 2;
 }
 
 constexpr bool TakesOnlyFloats(Fn fn) { return fn >= Fn::kReciprocal && fn <= Fn::kIsNan; }
+constexpr bool TakesOnlyIntegers(Fn fn) { return fn >= Fn::kBitAnd && fn <= Fn::kShiftRight; }
 constexpr bool TakesOnlyBools(Fn fn) { return fn >= Fn::kNot && fn <= Fn::kXor; }
 constexpr bool IsPredicate(Fn fn) {
   return fn == Fn::kIsNan || (fn >= Fn::kEqual && fn <= Fn::kLessEqual);
@@ -99,7 +119,7 @@ class Chain {
     // The argument whose type selects the function's implementation.
     Ref typed_argument() const { return arguments[fn == Fn::kWhere ? 1 : 0]; }
     DType ResultType(DType argument_type) const {
-      if (fn == Fn::kCast) return cast_to;
+      if (IsCast(fn)) return cast_to;
       return IsPredicate(fn) ? DType::kBool : argument_type;
     }
 

@@ -200,31 +200,4 @@ absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c) {
   return c.SetOutput(0, out);
 }
 
-absl::Status GatherShape(const AxisAttrs& attrs, ShapeContext& c) {
-  VMEXE_ASSIGN_OR_RETURN(const int axis, ResolveAxis(attrs.axis, c.rank(0)));
-  Dims out(c.rank(0) - 1 + c.rank(1));
-  Dim* size = out.data();
-  for (int i = 0; i < axis; ++i) *size++ = c.size(0, i);
-  for (int i = 0; i < c.rank(1); ++i) *size++ = c.size(1, i);
-  for (int i = axis + 1; i < c.rank(0); ++i) *size++ = c.size(0, i);
-  return c.SetOutput(0, out);
-}
-
-absl::Status ScatterNdShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
-  const int list_rank = c.rank(1) - 1;
-  const int block_rank = c.rank(2) - list_rank;
-  const int addressed = c.rank(0) - block_rank;
-  if (list_rank < 0 || block_rank < 0 || addressed < 0) {
-    return ShapeMismatch("the ranks of data, indices and updates do not fit");
-  }
-  c.Unify(c.size(1, list_rank), addressed, "the length of an index and the axes it must address");
-  for (int i = 0; i < list_rank; ++i) {
-    c.Unify(c.size(1, i), c.size(2, i), "the numbers of indices and updates");
-  }
-  for (int i = 0; i < block_rank; ++i) {
-    c.Unify(c.size(0, addressed + i), c.size(2, list_rank + i), "the sizes of data and updates");
-  }
-  return c.SetOutput(0, c.shape(0));
-}
-
 }  // namespace vmexe

@@ -69,13 +69,6 @@ struct PadAttrs {
 };
 absl::Status PadShape(const PadAttrs& attrs, ShapeContext& c);
 
-// gather(x, indices): numpy's take. Here and below, negative indices count from
-// the back.
-absl::Status GatherShape(const AxisAttrs& attrs, ShapeContext& c);
-
-// scatter_nd(x, indices, updates): each row of indices addresses a block of x.
-absl::Status ScatterNdShape(const NoAttrs& attrs, ShapeContext& c);
-
 }  // namespace vmexe
 
 #endif  // VMEXE_SHAPE_FUNCS_MOVEMENT_H_

@@ -13,6 +13,9 @@ void Expect(ShapeContext& c, int operand, std::initializer_list<Dim> shape, cons
 
 absl::Status RecurrentShape(const RecurrentAttrs& attrs, int gates, ShapeContext& c) {
   using Attrs = RecurrentAttrs;
+  if (c.dtype(Attrs::kData) != DType::kFloat32) {
+    return Unsupported(Name(c.dtype(Attrs::kData)), " is not implemented");
+  }
   if (c.rank(Attrs::kData) != 3 || c.rank(Attrs::kHiddenWeights) != 3) {
     return ShapeMismatch("the input and the weights must have rank 3");
   }

@@ -49,6 +49,17 @@ absl::Status EnsureShapeShape(const EnsureShapeAttrs& attrs, ShapeContext& c) {
   return c.SetOutput(0, out);
 }
 
+absl::Status RequireShape(const RequireAttrs& attrs, ShapeContext& c) {
+  constexpr ErrorKind kKinds[] = {ErrorKind::kShapeMismatch, ErrorKind::kOutOfRange,
+                                  ErrorKind::kUnsupported};
+  if (const TensorView* conditions = c.contents(1)) {
+    const uint8_t* first = conditions->as<uint8_t>();
+    c.Require(std::count(first, first + conditions->count(), 0) == 0, attrs.complaint.c_str(),
+              kKinds[static_cast<int>(attrs.failure)]);
+  }
+  return c.SetOutput(0, c.shape(0));
+}
+
 absl::Status ReshapeShape(const ReshapeAttrs& attrs, ShapeContext& c) {
   Dims out;
   VMEXE_RETURN_IF_ERROR(c.ReadList(1, out));
@@ -65,7 +76,9 @@ absl::Status ReshapeShape(const ReshapeAttrs& attrs, ShapeContext& c) {
       if (size.known()) return OutOfRange("a new size is ", size.value());
       size = Dim::Unknown();
     } else if (attrs.zero_copies && axis < c.rank(0)) {
-      size = Select(Equal(size, 0), c.size(0, axis), size);
+      size = Less(0, size).Is(1) ? size
+             : size.Is(0)        ? c.size(0, axis)
+                                 : Dim::Apply(DimOp::kOrElse, size, c.size(0, axis));
     } else if (attrs.zero_copies && size.Is(0)) {
       return ShapeMismatch("a size of 0 copies axis ", axis, ", which the input lacks");
     }

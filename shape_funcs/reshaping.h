@@ -17,6 +17,19 @@ struct EnsureShapeAttrs {
 };
 absl::Status EnsureShapeShape(const EnsureShapeAttrs& attrs, ShapeContext& c);
 
+// require(x, conditions): x, if all the conditions hold.
+struct RequireAttrs {
+  enum class Failure : uint8_t { kShapeMismatch, kOutOfRange, kUnsupported };
+  std::string complaint;
+  Failure failure = Failure::kShapeMismatch;
+
+  void Visit(AttributeVisitor& v) {
+    v.Field("complaint", complaint);
+    v.Choice("failure", failure, {"shape_mismatch", "out_of_range", "unsupported"});
+  }
+};
+absl::Status RequireShape(const RequireAttrs& attrs, ShapeContext& c);
+
 // reshape(x, sizes): one size may be -1, to be inferred.
 struct ReshapeAttrs {
   bool zero_copies = false;  // A size of 0 stands for that of x at the same axis.

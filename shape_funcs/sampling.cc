@@ -47,6 +47,27 @@ Dim ScaledLength(Dim length, float scale, ShapeContext& c) {
   return LengthFrom(static_cast<float>(length.value()) * scale);
 }
 
+// Replaces the sizes that were asked for.
+void KeepAspectRatio(const ResizeAttrs& attrs, Dims& out, ShapeContext& c) {
+  const int rank = c.rank(0);
+  int chosen = attrs.Axis(0, rank);
+  bool decided = true;
+  for (int entry = 1; entry < attrs.NumEntries(rank); ++entry) {
+    const int axis = attrs.Axis(entry, rank);
+    const Dim smaller = Less(out[axis] * c.size(0, chosen), out[chosen] * c.size(0, axis));
+    decided &= smaller.known();
+    if (smaller.Is(attrs.aspect_ratio == AspectRatio::kNotLarger)) chosen = axis;
+  }
+  const Dim enlarged = out[chosen];
+  const Dim original = Max(c.size(0, chosen), 1);
+  for (int entry = 0; entry < attrs.NumEntries(rank); ++entry) {
+    const int axis = attrs.Axis(entry, rank);
+    c.Map(axis, 0, enlarged, original);
+    out[axis] = decided ? FloorDiv(2 * enlarged * c.size(0, axis) + original, 2 * original)
+                        : Dim::Unknown();
+  }
+}
+
 }  // namespace
 
 absl::Status RangeShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
@@ -62,13 +83,17 @@ absl::Status RangeShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
 }
 
 absl::Status ResizeShape(const ResizeAttrs& attrs, ShapeContext& c) {
-  if (attrs.interpolation != Interpolation::kNearest && c.dtype(0) != DType::kFloat32) {
+  if (attrs.interpolation != Interpolation::kNearest && !IsFloat(c.dtype(0))) {
     return Unsupported("interpolating ", Name(c.dtype(0)), " is not implemented");
   }
   const int rank = c.rank(0);
   ShapeContext::AxisList axes;
   for (int64_t axis : attrs.axes) VMEXE_RETURN_IF_ERROR(AppendAxis(axis, rank, axes));
-  const int entries = axes.empty() ? rank : static_cast<int>(axes.size());
+  const int entries = attrs.NumEntries(rank);
+  if (attrs.coordinates == Coordinates::kRegion) {
+    c.Require(c.has(ResizeAttrs::kRegion) ? Equal(c.count(ResizeAttrs::kRegion), 2 * entries) : 0,
+              "the region needs a begin and an end for each axis");
+  }
   const Dim num_scales = c.has(ResizeAttrs::kScales) ? c.count(ResizeAttrs::kScales) : 0;
   Dims sizes;
   if (c.has(ResizeAttrs::kSizes)) VMEXE_RETURN_IF_ERROR(c.ReadList(ResizeAttrs::kSizes, sizes));
@@ -77,18 +102,49 @@ absl::Status ResizeShape(const ResizeAttrs& attrs, ShapeContext& c) {
               : num_scales.known() && !num_scales.Is(entries)) {
     return ShapeMismatch("expected either ", entries, " scales or ", entries, " sizes");
   }
+  // The kernel finds each axis's scale in the mapping, as step / limit.
+  for (int axis = 0; axis < rank; ++axis) c.Map(axis, 0, 1, 1);
   Dims out = c.shape(0);
   for (int entry = 0; entry < entries; ++entry) {
-    Dim& size = out[attrs.Axis(entry, rank)];
+    const int axis = attrs.Axis(entry, rank);
     if (by_size) {
-      c.Require(Max(Less(0, size), Equal(sizes[entry], 0)), "an empty axis cannot be enlarged");
-      size = sizes[entry];
+      c.Require(Max(Less(0, out[axis]), Equal(sizes[entry], 0)),
+                "an empty axis cannot be enlarged");
+      c.Map(axis, 0, sizes[entry], out[axis]);
+      out[axis] = sizes[entry];
     } else {
       const TensorView* scales = c.contents(ResizeAttrs::kScales);
-      size = scales != nullptr ? ScaledLength(size, scales->floats()[entry], c) : Dim::Unknown();
+      out[axis] =
+          scales != nullptr ? ScaledLength(out[axis], scales->floats()[entry], c) : Dim::Unknown();
     }
   }
+  if (by_size && attrs.aspect_ratio != AspectRatio::kStretch) KeepAspectRatio(attrs, out, c);
   return c.SetOutput(0, out);
+}
+
+absl::Status SampleShape(const SampleAttrs& /*attrs*/, ShapeContext& c) {
+  const int axes = c.rank(0) - 2;
+  if (axes < 1 || c.rank(1) < 2) return ShapeMismatch("the image or the points have too few axes");
+  if (axes > kMaxSampledAxes)
+    return Unsupported("sampling along ", axes, " axes is not implemented");
+  Dims out = c.shape(1);
+  out.front() = c.Unify(c.size(0, 0), out.front(), "the batches of images and points");
+  c.Unify(out.back(), axes, "the coordinates of a point and the spatial axes");
+  for (int axis = 1; axis <= axes; ++axis)
+    c.Require(Less(0, c.size(0, axis)), "the image is empty");
+  out.back() = c.size(0, axes + 1);
+  return c.SetOutput(0, out);
+}
+
+absl::Status RoiPoolShape(const RoiPoolAttrs& attrs, ShapeContext& c) {
+  if (c.rank(0) != 4 || c.rank(1) != 2)
+    return ShapeMismatch("expected images of rank 4 and boxes of rank 2");
+  if (attrs.samples < 0 || attrs.samples > INT16_MAX)
+    return OutOfRange("'samples' cannot be ", attrs.samples);
+  c.Require(Equal(c.size(1, 1), 4), "a box must have 4 coordinates");
+  c.Require(Less(0, c.size(0, 1)) * Less(0, c.size(0, 2)), "the image is empty");
+  const Dim boxes = c.Unify(c.size(1, 0), c.count(2), "the numbers of boxes and of their images");
+  return c.SetOutput(0, {boxes, attrs.height, attrs.width, c.size(0, 3)});
 }
 
 }  // namespace vmexe

@@ -24,4 +24,11 @@ absl::Status NonZeroShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
   return c.SetOutput(0, {c.rank(0), mask->count() - zeros});
 }
 
+absl::Status UniqueShape(const UniqueAttrs& /*attrs*/, ShapeContext& c) {
+  if (c.rank(0) != 2) return ShapeMismatch("the rows must have rank 2");
+  VMEXE_RETURN_IF_ERROR(c.SetOutput(0, {c.UpTo(c.size(0, 0))}));
+  VMEXE_RETURN_IF_ERROR(c.SetOutput(1, {c.size(0, 0)}));
+  return c.SetOutput(2, {c.UpTo(c.size(0, 0))});
+}
+
 }  // namespace vmexe

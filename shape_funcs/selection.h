@@ -24,6 +24,15 @@ absl::Status TopKShape(const TopKAttrs& attrs, ShapeContext& c);
 // non_zero(mask): int64 [rank, number of true elements].
 absl::Status NonZeroShape(const NoAttrs& attrs, ShapeContext& c);
 
+// unique(rows [n, m]): for each distinct row, where it first occurs [u]; for each row,
+// which of those it is [n]; and how often each occurs [u]. NaNs equal each other.
+struct UniqueAttrs {
+  bool sorted = true;  // Otherwise in order of first occurrence.
+
+  void Visit(AttributeVisitor& v) { v.Field("sorted", sorted); }
+};
+absl::Status UniqueShape(const UniqueAttrs& attrs, ShapeContext& c);
+
 }  // namespace vmexe
 
 #endif  // VMEXE_SHAPE_FUNCS_SELECTION_H_

@@ -20,13 +20,14 @@ absl::Status CheckList(const std::vector<int64_t>& list, int length, int64_t min
 }
 
 // Returns the number of spatial axes.
-absl::StatusOr<int> CheckWindow(const Window& window, int kernel_rank, const ShapeContext& c) {
+absl::StatusOr<int> CheckWindow(const Window& window, int kernel_rank, const ShapeContext& c,
+                                int max_rank = kMaxRank) {
   const int spatial = c.rank(0) - 2;
   if (spatial != kernel_rank || spatial < 1) {
     return ShapeMismatch("a window over ", kernel_rank, " axes does not fit an input of rank ",
                          c.rank(0));
   }
-  if (spatial > kMaxSpatialRank) {
+  if (spatial > max_rank) {
     return Unsupported("windows over ", spatial, " axes are not implemented");
   }
   VMEXE_RETURN_IF_ERROR(CheckList(window.strides, spatial, 1, "strides"));
@@ -99,7 +100,7 @@ absl::Status ConvShape(const ConvAttrs& attrs, ShapeContext& c) {
 }
 
 absl::Status DepthwiseConvShape(const ConvAttrs& attrs, ShapeContext& c) {
-  VMEXE_ASSIGN_OR_RETURN(const int spatial, CheckWindow(attrs.window, c.rank(1) - 1, c));
+  VMEXE_ASSIGN_OR_RETURN(const int spatial, CheckWindow(attrs.window, c.rank(1) - 1, c, 2));
   Dims out = c.shape(0);
   for (int axis = 0; axis < spatial; ++axis) {
     out[axis + 1] = SlideWindow(attrs.window, axis, c.size(1, axis), WindowRounding::kFloor, c);
@@ -137,12 +138,28 @@ absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c
 
 absl::Status PoolShape(const PoolAttrs& attrs, ShapeContext& c) {
   VMEXE_ASSIGN_OR_RETURN(const int spatial,
-                         CheckWindow(attrs.window, static_cast<int>(attrs.kernel.size()), c));
+                         CheckWindow(attrs.window, static_cast<int>(attrs.kernel.size()), c, 2));
   VMEXE_RETURN_IF_ERROR(CheckList(attrs.kernel, spatial, 1, "kernel"));
   Dims out = c.shape(0);
   for (int axis = 0; axis < spatial; ++axis) {
     out[axis + 1] = SlideWindow(attrs.window, axis, attrs.kernel[axis], attrs.rounding, c);
   }
+  return c.SetOutput(0, out);
+}
+
+absl::Status WindowPositionsShape(const WindowPositionsAttrs& attrs, ShapeContext& c) {
+  Dims kernel;
+  VMEXE_RETURN_IF_ERROR(c.ReadList(1, kernel));
+  VMEXE_ASSIGN_OR_RETURN(const int spatial,
+                         CheckWindow(attrs.window, static_cast<int>(kernel.size()), c));
+  Dims out;
+  Dim taps = 1;
+  for (int axis = 0; axis < spatial; ++axis) {
+    c.Require(AtMost(kernel[axis], INT32_MAX), "the window is too large", ErrorKind::kOutOfRange);
+    out.push_back(SlideWindow(attrs.window, axis, kernel[axis], attrs.rounding, c));
+    taps = taps * kernel[axis];
+  }
+  out.push_back(taps);
   return c.SetOutput(0, out);
 }
 

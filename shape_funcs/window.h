@@ -1,5 +1,5 @@
 // Shape rules of convolution and pooling. Images are channels-last:
-// [batch, spatial..., channels], with one or two spatial axes.
+// [batch, spatial..., channels].
 #ifndef VMEXE_SHAPE_FUNCS_WINDOW_H_
 #define VMEXE_SHAPE_FUNCS_WINDOW_H_
 
@@ -9,8 +9,6 @@
 #include "shape_funcs/arithmetic.h"
 
 namespace vmexe {
-
-inline constexpr int kMaxSpatialRank = 2;
 
 // SAME padding puts an odd element at the upper or at the lower end.
 enum class Padding : uint8_t { kExplicit, kSameUpper, kSameLower };
@@ -47,7 +45,7 @@ struct ConvAttrs : EpilogueAttrs {
 absl::Status ConvShape(const ConvAttrs& attrs, ShapeContext& c);
 
 // depthwise_conv(x, weights, bias?, epilogue...), with weights
-// [kernel..., channels].
+// [kernel..., channels]. Like pool, it takes one or two spatial axes.
 absl::Status DepthwiseConvShape(const ConvAttrs& attrs, ShapeContext& c);
 
 // conv_transpose, with the operands of conv. Input i and tap j add into output
@@ -66,7 +64,7 @@ absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c
 // pool(x). An integer average is truncated toward zero. Padding takes no part in a maximum. It
 // counts toward an average's divisor only under kAverageWithPadding, and overhang from rounding up
 // never.
-enum class Pooling : uint8_t { kMax, kAverage, kAverageWithPadding };
+enum class Pooling : uint8_t { kMax, kAverage, kAverageWithPadding, kSum };
 enum class WindowRounding : uint8_t {
   kFloor,
   kCeil,
@@ -78,13 +76,26 @@ struct PoolAttrs {
   Window window;
   WindowRounding rounding = WindowRounding::kFloor;
   void Visit(AttributeVisitor& v) {
-    v.Choice("kind", kind, {"max", "average", "average_with_padding"});
+    v.Choice("kind", kind, {"max", "average", "average_with_padding", "sum"});
     v.Field("kernel", kernel);
     window.Visit(v);
     v.Choice("rounding", rounding, {"floor", "ceil", "ceil_inside"});
   }
 };
 absl::Status PoolShape(const PoolAttrs& attrs, ShapeContext& c);
+
+// window_positions(x, kernel): [windows..., taps], the pixel of one image under each
+// tap of each window, counted in row-major order. Padding gives the number of pixels.
+struct WindowPositionsAttrs {
+  Window window;
+  WindowRounding rounding = WindowRounding::kFloor;
+
+  void Visit(AttributeVisitor& v) {
+    window.Visit(v);
+    v.Choice("rounding", rounding, {"floor", "ceil", "ceil_inside"});
+  }
+};
+absl::Status WindowPositionsShape(const WindowPositionsAttrs& attrs, ShapeContext& c);
 
 // adaptive_pool(x, sizes): averages a two-dimensional image down to those sizes.
 // Of n inputs, output i of m covers [floor(i * n / m), ceil((i + 1) * n / m)).

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,12 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 def pytest_addoption(parser):
     parser.addoption("--bin", type=Path, default=ROOT / "build/bin", help="where vmc and vmrun are")
+    parser.addoption("--graphs", type=int, default=200, help="how many random graphs to try")
+    parser.addoption("--models", action="store_true", help="download or export real models too")
+
+
+def pytest_configure(config):
+    sys.path.insert(0, str(config.getoption("--bin").resolve().parent / "python"))
 
 
 @pytest.fixture
@@ -20,3 +27,7 @@ def tools(request, tmp_path):
 @pytest.fixture
 def relay(tools):
     return Relay(tools)
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path == ROOT / "tests/models" and not config.getoption("--models")) or None

@@ -1,7 +1,7 @@
 vmexe_layer(vmexe_command SOURCES command.cc USES vmexe_base CLI11::CLI11)
-target_compile_definitions(vmexe_command PRIVATE VMEXE_VERSION="${PROJECT_VERSION}")
 
-add_executable(vmc vmc.cc)
+
+add_executable(vmc progress_line.cc vmc.cc)
 target_link_libraries(vmc PRIVATE vmexe_command vmexe_compiler)
 
 add_executable(vmrun tensor_arguments.cc vmrun.cc)

@@ -90,7 +90,7 @@ bool IsLoneUnnamed(const std::vector<std::string>& arguments,
 absl::StatusOr<HostTensor> TypedScalar(const std::string& text, double number, const Port& port) {
   Shape shape;
   while (port.shape && shape.rank() < std::ssize(*port.shape)) shape.push_back(1);
-  if (IsHalf(port.dtype)) {
+  if (IsHalf(port.dtype) || IsNarrow(port.dtype)) {
     return Unsupported("a ", Name(port.dtype), " value must come from a file");
   }
   if (IsFloat(port.dtype)) return HostTensor::Of<double>(port.dtype, shape, {number});

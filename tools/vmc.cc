@@ -8,12 +8,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "bytecode/file_format.h"
-#include "bytecode/verifier.h"
-#include "compiler/codegen.h"
 #include "compiler/compile.h"
+#include "compiler/frontends/onnx/importer.h"
 #include "compiler/ir/printer.h"
 #include "tools/command.h"
+#include "tools/progress_line.h"
 
 namespace vmexe {
 namespace {
@@ -94,38 +93,34 @@ void Declare(CLI::App& app, Arguments& arguments) {
                  "Print the IR with its types; write a file only if -o is given")
       ->check(CLI::IsMember({"ir"}).description(""))
       ->type_name("ir");
-}
-
-absl::StatusOr<std::vector<NamedTensor>> ReadParameters(const std::string& path) {
-  VMEXE_ASSIGN_OR_RETURN(const FileContents file, ReadFile(path));
-  if (!IsNpz(file.bytes)) return InvalidFile("'", path, "' is not a .npz file");
-  absl::StatusOr<std::vector<NamedTensor>> arrays = ParseNpz(file.bytes);
-  if (!arrays.ok()) return WithContext(arrays.status(), absl::StrCat("'", path, "'"));
-  return arrays;
+  app.add_flag_callback(
+      "--list-operators",
+      [] {
+        std::cout << OnnxOperatorTables();
+        throw CLI::Success();
+      },
+      "List the ONNX operators that are supported, and exit");
 }
 
 absl::Status Compile(const Arguments& arguments) {
-  CompileOptions options = {arguments.import, arguments.level > 0};
+  ProgressLine line;
+  CompileOptions options = {arguments.import, arguments.level > 0,
+                            [&](const char* stage, double done) { line.Show(stage, done); }};
   if (!arguments.parameters.empty()) {
     VMEXE_ASSIGN_OR_RETURN(options.import.parameters, ReadParameters(arguments.parameters));
   }
   VMEXE_ASSIGN_OR_RETURN(const FileContents contents, ReadFile(arguments.model));
-  VMEXE_ASSIGN_OR_RETURN(const ir::Module module,
-                         CompileToIr({contents, arguments.model}, options));
+  const SourceModel source = {contents, arguments.model};
+  VMEXE_ASSIGN_OR_RETURN(const ir::Module module, CompileToIr(source, options));
   if (!arguments.emit.empty()) {
-    std::cout << ir::ToString(module);
+    line.Clear();
+    std::cout << ir::ToString(module) << std::flush;
     if (arguments.output.empty()) return absl::OkStatus();
   }
-  const Program program = GenerateCode(module);
-  VMEXE_RETURN_IF_ERROR(Verify(program));
-  const std::string output =
-      !arguments.output.empty()
-          ? arguments.output
-          : std::filesystem::path(arguments.model).replace_extension(".vmexe").string();
-  if (std::error_code error; std::filesystem::equivalent(output, arguments.model, error)) {
-    return IoError("'", output, "' is the model itself; name another file with -o");
-  }
-  return WriteFile(output, SerializedProgram(program).pieces());
+  line.Show("writing", 0);
+  VMEXE_ASSIGN_OR_RETURN(const Program program, Assemble(module));
+  const std::string beside = std::filesystem::path(arguments.model).replace_extension(".vmexe");
+  return WriteExecutable(program, arguments.output.empty() ? beside : arguments.output, source);
 }
 
 }  // namespace

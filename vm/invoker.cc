@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <random>
 #include <utility>
 
 #include "absl/base/config.h"
@@ -79,6 +80,13 @@ absl::StatusOr<std::byte*> Invoker::Borrow(int64_t bytes) {
   return scratch_.emplace_back(std::move(buffer))->data();
 }
 
+Draw Invoker::NextDraw(std::optional<int64_t> seed) {
+  if (seed) return {static_cast<uint64_t>(*seed), draws_[*seed]++};
+  // Asked each time, so that forked processes do not share a series.
+  static thread_local std::random_device entropy;
+  return {entropy(), entropy()};
+}
+
 absl::StatusOr<std::vector<HostTensor>> Evaluator::Run(const Operator& op, const void* attrs,
                                                        absl::Span<const TensorView* const> operands,
                                                        int num_results) {
@@ -100,9 +108,18 @@ absl::StatusOr<std::vector<HostTensor>> Evaluator::Run(const Operator& op, const
   }
   VMEXE_RETURN_IF_ERROR(invoker_.Invoke(op, attrs, inputs, 0, outputs));
   std::vector<HostTensor> results(num_results);
-  std::transform(outputs.begin(), outputs.end(), results.begin(),
-                 [](const TensorView* output) { return HostTensor::CopyOf(*output); });
+  for (int i = 0; i < num_results; ++i) {
+    VMEXE_ASSIGN_OR_RETURN(results[i], Hand(std::move(AsTensor(outputs[i]))));
+  }
   return results;
+}
+
+absl::StatusOr<HostTensor> Evaluator::Hand(Tensor result) {
+  if (results_ == Results::kAreCopied) return HostTensor::CopyOf(result);
+  const TensorView view = result;
+  if (!result.buffer.unique()) return HostTensor{view, nullptr};
+  VMEXE_ASSIGN_OR_RETURN(Output output, pool_->Export(std::move(result)));
+  return HostTensor{view, std::shared_ptr<ExportedTensor>(std::move(output))};
 }
 
 }  // namespace vmexe

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
 #include "bytecode/operator.h"
 #include "vm/pool.h"
@@ -30,10 +31,12 @@ class Invoker final : private Workspace {
  private:
   absl::Status Allocate(Tensor& tensor, int64_t bytes);
   absl::StatusOr<std::byte*> Borrow(int64_t bytes) override;
+  Draw NextDraw(std::optional<int64_t> seed) override;
 
   Pool& pool_;
   int threads_ = 1;
   std::vector<BufferRef> scratch_;
+  absl::flat_hash_map<int64_t, uint64_t> draws_;  // By seed.
   // Tiny temporaries would cost more to allocate than to use.
   [[maybe_unused]] alignas(kAlignment) std::byte small_scratch_[1024];
   int64_t small_scratch_used_ = 0;
@@ -42,7 +45,19 @@ class Invoker final : private Workspace {
 // Calls operators outside any program, as constant folding does.
 class Evaluator {
  public:
-  explicit Evaluator(int threads = 1) { invoker_.set_threads(threads); }
+  enum class Results {
+    kAreCopied,
+    // Which saves copying large ones, but keeps the evaluator's memory mapped. A view
+    // of the first operand then has no owner.
+    kKeepTheirMemory,
+  };
+
+  explicit Evaluator(int threads = 1, Results results = Results::kAreCopied) : results_(results) {
+    invoker_.set_threads(threads);
+  }
+  ~Evaluator() {
+    if (pool_.use_count() > 1) pool_->Trim();
+  }
 
   // Absent operands are null.
   absl::StatusOr<std::vector<HostTensor>> Run(const Operator& op, const void* attrs,
@@ -50,6 +65,9 @@ class Evaluator {
                                               int num_results);
 
  private:
+  absl::StatusOr<HostTensor> Hand(Tensor result);
+
+  Results results_;
   std::shared_ptr<Pool> pool_ = std::make_shared<Pool>();
   Invoker invoker_{*pool_};
 };

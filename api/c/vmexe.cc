@@ -34,6 +34,7 @@ struct vmexe_executable {
   vmexe::Executable::Ptr loaded;
   Ports inputs{loaded->program().inputs};
   Ports outputs{loaded->program().outputs};
+  std::vector<vmexe_note> notes;
 };
 
 struct vmexe_context {
@@ -54,15 +55,14 @@ vmexe_executable::Ports::Ports(const std::vector<vmexe::Port>& ports) {
     }
     list.push_back({port.name.c_str(), static_cast<vmexe_dtype>(port.dtype),
                     port.shape ? static_cast<int32_t>(sizes.size()) : VMEXE_DYNAMIC, sizes.data(),
-                    names.data()});
+                    names.data(), static_cast<vmexe_role>(port.role)});
   }
 }
 
 namespace vmexe {
 namespace {
 
-static_assert(VMEXE_FLOAT64 + 1 == kNumDTypes &&
-              VMEXE_FLOAT32 == static_cast<int>(DType::kFloat32));
+static_assert(VMEXE_UINT2 + 1 == kNumDTypes && VMEXE_FLOAT32 == static_cast<int>(DType::kFloat32));
 static_assert(VMEXE_CANCELLED == static_cast<int>(ErrorKind::kCancelled));
 static_assert(VMEXE_DYNAMIC == Port::kDynamic);
 
@@ -99,8 +99,13 @@ int NumberIn(const Enum& value) {
 bool IsDType(int number) { return number >= 0 && number < kNumDTypes; }
 
 absl::Status Adopt(absl::StatusOr<Executable::Ptr> loaded, vmexe_executable** executable) {
-  if (loaded.ok()) *executable = new vmexe_executable{*loaded};
-  return loaded.status();
+  VMEXE_RETURN_IF_ERROR(loaded.status());
+  std::unique_ptr<vmexe_executable> adopted(new vmexe_executable{*loaded});
+  for (const auto& [key, value] : (*loaded)->program().metadata) {
+    adopted->notes.push_back({key.c_str(), value.c_str()});
+  }
+  *executable = adopted.release();
+  return absl::OkStatus();
 }
 
 absl::Status Borrow(const vmexe_tensor& tensor, TensorView& view) {
@@ -209,6 +214,15 @@ const vmexe_port* vmexe_executable_input(const vmexe_executable* executable, siz
 
 const vmexe_port* vmexe_executable_output(const vmexe_executable* executable, size_t index) {
   return executable->outputs.at(index);
+}
+
+const vmexe_note* vmexe_executable_note(const vmexe_executable* executable, size_t index) {
+  return index < executable->notes.size() ? &executable->notes[index] : nullptr;
+}
+
+const void* vmexe_executable_bytes(const vmexe_executable* executable, size_t* size) {
+  *size = executable->loaded->bytes().size();
+  return executable->loaded->bytes().data();
 }
 
 vmexe_error* vmexe_context_create(const vmexe_executable* executable, vmexe_context** context) {

@@ -26,8 +26,10 @@ struct ImportOptions {
 };
 
 struct SourceModel {
+  std::string Name() const { return path.empty() ? "the model" : "'" + path + "'"; }
+
   FileContents contents;
-  std::string path;  // Where side files are looked for.
+  std::string path;  // Where side files are looked for. Empty for a model in memory.
 };
 
 }  // namespace vmexe

@@ -29,6 +29,12 @@ class Builder {
   const absl::Status& status() const { return status_; }
   // Adds the current origin to the message.
   void Fail(const absl::Status& error);
+  // The value, or a default one after failing with the error.
+  template <typename T>
+  T Unwrap(absl::StatusOr<T> result) {
+    if (!result.ok()) Fail(result.status());
+    return result.ok() ? *std::move(result) : T();
+  }
   Value* Placeholder() { return NewValue({}); }
 
   // What later nodes and errors will say they came from.

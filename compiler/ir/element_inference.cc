@@ -49,7 +49,7 @@ Dim ApplyStep(const Chain::Step& step, Dim a, Dim b, Dim c) {
 // to fit the int32 or int64 that a model computes them in. Data that cannot be
 // proved to is wrapped explicitly.
 Dim Narrowed(Dim dim, DType dtype) {
-  if (!IsExact(dim) || IsFloat(dtype) || dtype == DType::kUint64) return Dim::Unknown();
+  if (!IsExact(dim) || !IsIntegerOrBool(dtype) || dtype == DType::kUint64) return Dim::Unknown();
   if (!dim.known() && !IsFromData(dim) && (dtype == DType::kInt32 || dtype == DType::kInt64)) {
     return dim;
   }
@@ -131,7 +131,7 @@ std::optional<Dims> ElementsMoved(const Operator& op, const void* attrs, const V
 }  // namespace
 
 std::optional<int64_t> TrackedCount(const Type& type) {
-  if (IsFloat(type.dtype) || type.dtype == DType::kUint64) return std::nullopt;
+  if (!IsIntegerOrBool(type.dtype) || type.dtype == DType::kUint64) return std::nullopt;
   const std::optional<Shape> shape = type.StaticShape();
   if (!shape || shape->count() > kMaxTrackedElements) return std::nullopt;
   return shape->count();
@@ -146,6 +146,10 @@ std::optional<Dims> InferElements(const Operator& op, const void* attrs, const V
   if (&op == &ops::kReduce) {
     return ElementsOfReduction(static_cast<const ReduceAttrs*>(attrs)->kind, operands[0]->type,
                                *count);
+  }
+  const bool scatters = &op == &ops::kScatterNd || &op == &ops::kScatterElements;
+  if (scatters && static_cast<const ScatterAttrs*>(attrs)->update != Update::kReplace) {
+    return std::nullopt;
   }
   return op.moves_elements() ? ElementsMoved(op, attrs, operands, evaluator) : std::nullopt;
 }

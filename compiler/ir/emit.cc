@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/narrow.h"
 #include "kernels/scalar_math.h"
 
 namespace vmexe {
 namespace ir {
 
 Value* Scalar(Builder& b, DType dtype, double value) {
-  if (IsHalf(dtype)) return Cast(b, Scalar(b, DType::kFloat32, value), dtype);
+  if (IsHalf(dtype) || IsNarrow(dtype)) return Cast(b, Scalar(b, DType::kFloat32, value), dtype);
   return b.Constant(VisitDType(
       dtype, [&]<typename T>(T) { return HostTensor::Of<T>(dtype, {}, {Convert<T>(value)}); }));
 }
@@ -23,8 +24,21 @@ Value* Apply(Builder& b, Fn fn, const Values& operands) {
 }
 
 Value* Cast(Builder& b, Value* x, DType dtype) {
-  if (x->type.dtype == dtype) return x;
-  return b.Invoke(ops::kElementwise, {x}, {Chain({{.fn = Fn::kCast, .cast_to = dtype}})});
+  const DType from = x->type.dtype;
+  if (from == dtype) return x;
+  if ((IsNarrow(from) || IsNarrow(dtype)) && from != DType::kFloat32 && dtype != DType::kFloat32) {
+    if ((IsInteger(from) || IsNarrowInteger(from)) &&
+        IsNarrowInteger(dtype)) {  // Integers wrap around.
+      Value* mask = Scalar(b, DType::kInt8, (1 << BitsOf(dtype)) - 1);
+      return b.Invoke(ops::kElementwise, {Apply(b, Fn::kBitAnd, {Cast(b, x, DType::kInt8), mask})},
+                      {Chain({{.fn = Fn::kBitCast, .cast_to = dtype}})});
+    }
+    x = Cast(b, x, DType::kFloat32);
+    if (IsNarrowInteger(from) && IsInteger(dtype)) x = Cast(b, x, DType::kInt8);
+  }
+  return x->type.dtype == dtype
+             ? x
+             : b.Invoke(ops::kElementwise, {x}, {Chain({{.fn = Fn::kCast, .cast_to = dtype}})});
 }
 
 Value* EnsureShape(Builder& b, Value* x, const std::vector<int64_t>& sizes) {
@@ -68,7 +82,7 @@ Value* SubList(Builder& b, Value* list, int64_t begin, int64_t end) {
 Value* JoinLists(Builder& b, const Values& lists) { return b.Invoke(ops::kConcat, lists); }
 
 Value* ToInteger(Builder& b, Value* x) {
-  if (IsFloat(x->type.dtype)) {
+  if (!IsIntegerOrBool(x->type.dtype)) {
     b.Fail(TypeError("expected an integer or a bool, got ", Name(x->type.dtype)));
   }
   const bool is_single = x->type.elements && x->type.elements->size() == 1;
@@ -89,6 +103,20 @@ std::optional<float> SingleFloat(const Value* value) {
     return std::nullopt;
   }
   return *value->constant->floats();
+}
+
+const Values* OperandsOf(const Value* value, Fn fn) {
+  return AppliedFunction(value) == fn ? &value->producer->inputs : nullptr;
+}
+
+std::optional<Scaled> AsScaled(const Value* value) {
+  const std::optional<Fn> fn = AppliedFunction(value);
+  if (fn != Fn::kMultiply && fn != Fn::kDivide) return std::nullopt;
+  const Values& operands = value->producer->inputs;
+  if (const std::optional<float> right = SingleFloat(operands[1]))
+    return Scaled{operands[0], fn == Fn::kDivide ? 1.0 / *right : *right};
+  const std::optional<float> left = SingleFloat(operands[0]);
+  return left && fn == Fn::kMultiply ? std::optional(Scaled{operands[1], *left}) : std::nullopt;
 }
 
 }  // namespace ir

@@ -42,6 +42,16 @@ std::optional<Fn> AppliedFunction(const Value* value);
 // The number in a float32 constant that has exactly one.
 std::optional<float> SingleFloat(const Value* value);
 
+// The operands, if `value` is the result of that function alone.
+const Values* OperandsOf(const Value* value, Fn fn);
+
+// If `value` is something times a single float32, or over one.
+struct Scaled {
+  Value* x;
+  double factor;
+};
+std::optional<Scaled> AsScaled(const Value* value);
+
 }  // namespace ir
 }  // namespace vmexe
 

@@ -41,10 +41,13 @@ struct Region;
 
 // A constant, a region's parameter or a node's output.
 struct Value {
+  bool IsKnown() const { return constant || is_pending; }
+
   int id = 0;
   Type type;
   bool is_integer = false;  // Lives in an integer register; typed as an int64 scalar.
   std::optional<HostTensor> constant;
+  bool is_pending = false;   // Computed from large constants alone, and left for FoldWeights.
   Region* region = nullptr;  // Null for a constant.
   Node* producer = nullptr;
 };
@@ -112,12 +115,13 @@ struct Parameter : Port {
 struct Function {
   std::string name;
   std::vector<Parameter> parameters;
-  std::vector<Port> results;  // Of the entry function, only the names count.
+  std::vector<Port> results;  // Of the entry function, only names and roles count.
   std::unique_ptr<Region> body;
 };
 
 struct Module {
   std::vector<Function> functions;  // The first is the entry point.
+  Metadata metadata;
   std::deque<Value> values;
   std::unique_ptr<SymbolTable> symbols = std::make_unique<SymbolTable>();
 };

@@ -32,7 +32,8 @@ IntegerRange RangeOfOperation(DimOp op, IntegerRange a, IntegerRange b) {
               FloorDiv(a.max, a.max < 0 ? b.max : b.min).value()};
     case DimOp::kMin: return {std::min(a.min, b.min), std::min(a.max, b.max)};
     case DimOp::kMax: return {std::max(a.min, b.min), std::max(a.max, b.max)};
-    case DimOp::kBroadcast: return {std::min(a.min, b.min), std::max(a.max, b.max)};
+    case DimOp::kBroadcast:
+    case DimOp::kOrElse: return {std::min(a.min, b.min), std::max(a.max, b.max)};
     case DimOp::kWrap: return {~(kHighest >> (64 - b.max)), kHighest >> (64 - b.max)};
     default: return {0, 1};
   }
@@ -40,11 +41,31 @@ IntegerRange RangeOfOperation(DimOp op, IntegerRange a, IntegerRange b) {
 
 int WeightOf(Dim dim) { return dim.known() ? 1 : ExprOf(dim)->weight; }
 
-// Whether `whole` is `op` applied to `part` and something else.
+const Expr* AsOperation(Dim dim, DimOp op) {
+  const Expr* expr = ExprOf(dim);
+  return expr != nullptr && expr->kind == Expr::Kind::kOperation && expr->op == op ? expr : nullptr;
+}
+
+// Whether `whole` is `op`, which must be associative and idempotent, of `part` and anything else.
 bool Contains(Dim whole, DimOp op, Dim part) {
-  const Expr* expr = ExprOf(whole);
-  if (expr == nullptr || expr->kind != Expr::Kind::kOperation || expr->op != op) return false;
-  return expr->left.SameAs(part) || expr->right.SameAs(part);
+  if (whole.SameAs(part)) return true;
+  if (const Expr* both = AsOperation(part, op))
+    return Contains(whole, op, both->left) && Contains(whole, op, both->right);
+  const Expr* expr = AsOperation(whole, op);
+  return expr != nullptr && (Contains(expr->left, op, part) || Contains(expr->right, op, part));
+}
+
+// Whether `product` is 0 whenever `factor` is.
+bool HasFactor(Dim product, Dim factor) {
+  if (product.SameAs(factor) || product.Is(0)) return true;
+  if (const Expr* either = AsOperation(factor, DimOp::kOrElse))
+    return HasFactor(product, either->left) || HasFactor(product, either->right);
+  if (const Expr* expr = AsOperation(product, DimOp::kMultiply))
+    return HasFactor(expr->left, factor) || HasFactor(expr->right, factor);
+  const Expr* sum = ExprOf(product);
+  return sum != nullptr && sum->kind == Expr::Kind::kSum && sum->constant == 0 &&
+         std::all_of(sum->terms.begin(), sum->terms.end(),
+                     [&](const Expr::Term& term) { return HasFactor(Dim::Of(term.atom), factor); });
 }
 
 std::string Factor(Dim dim) {
@@ -109,8 +130,11 @@ Dim SymbolTable::Apply(DimOp op, Dim a, Dim b) {
       if (a.known() || b.known()) {
         return a.known() && !a.Is(1) ? a : a.Is(1) ? b : b.Is(1) ? a : Operation(op, a, b);
       }
-      if (a.SameAs(b) || Contains(a, op, b)) return a;
+      if (Contains(a, op, b)) return a;
       return Contains(b, op, a) ? b : Operation(op, a, b);
+    case DimOp::kOrElse:
+      if (a.Is(0)) return b;
+      return a.known() || RangeOf(a).min > 0 || HasFactor(b, a) ? a : Operation(op, a, b);
     case DimOp::kWrap: return Operation(op, a, b);
     default: return Compare(op, a, b);
   }
@@ -234,7 +258,8 @@ Dim SymbolTable::Compare(DimOp op, Dim a, Dim b) {
 
 Dim SymbolTable::Operation(DimOp op, Dim a, Dim b) {
   // Broadcasting commutes wherever it succeeds.
-  const bool commutes = op != DimOp::kFloorDivide && op != DimOp::kLess && op != DimOp::kWrap;
+  const bool commutes =
+      op != DimOp::kFloorDivide && op != DimOp::kLess && op != DimOp::kWrap && op != DimOp::kOrElse;
   if (commutes && !b.known() && (a.known() || ExprOf(b)->id < ExprOf(a)->id)) std::swap(a, b);
   Expr operation;
   operation.kind = Expr::Kind::kOperation;

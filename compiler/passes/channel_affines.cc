@@ -45,8 +45,8 @@ bool IsPlainLinear(const Node& node) {
   if (!convolves && node.op != &ops::kMatMul) return false;
   const Type& weights = node.inputs[1]->type;
   const Type& result = node.outputs[0]->type;
-  return node.op->chain(node.attrs.get())->empty() && weights.shape && weights.rank() >= 2 &&
-         result.shape && result.shape->back().known();
+  return result.dtype == DType::kFloat32 && node.op->chain(node.attrs.get())->empty() &&
+         weights.shape && weights.rank() >= 2 && result.shape && result.shape->back().known();
 }
 
 class AffineFolding final : public Rewriter {
@@ -79,10 +79,10 @@ class AffineFolding final : public Rewriter {
                                      List(b, {x->type.shape->back().value()})});
     };
     if (affine.scale != nullptr) {
-      if (!weights->constant) return nullptr;
+      if (!weights->IsKnown()) return nullptr;
       Value* scale = per_channel(affine.scale);
       if (bias != nullptr) bias = Apply(b, Fn::kMultiply, {bias, scale});
-      const Shape& shape = weights->constant->shape;
+      const Shape shape = *weights->type.StaticShape();
       std::vector<int64_t> sizes(shape.rank(), 1);
       sizes.back() = shape.back();
       if (linear.op == &ops::kConv || linear.op == &ops::kConvTranspose) {

@@ -105,6 +105,7 @@ class LayoutPropagation final : public Rewriter {
       return Defer(node, {x.stored}, order);
     }
     if (node.op == &ops::kElementwise || node.op == &ops::kConcat) return PropagateJoin(node);
+    if (node.op == &ops::kAttention) return PropagateAttention(node);
     if (!IsDeferred(node.inputs[0])) return false;
     const Deferred x = *deferred_[node.inputs[0]->id];
     if (IsReshape(node)) return PropagateUnitAxes(node, x);
@@ -112,6 +113,10 @@ class LayoutPropagation final : public Rewriter {
     if (node.op == &ops::kSlice) return PropagateSlice(node, x);
     if (node.op == &ops::kPad) return PropagatePad(node, x);
     if (node.op == &ops::kResize) return PropagateResize(node, x);
+    if (node.op == &ops::kRequire) {
+      return Defer(node, builder().InvokeErased(*node.op, node.attrs, OperandsOn(node, x, 0), 1),
+                   x.order);
+    }
     if (node.op == &ops::kEnsureShape) return PropagateCheck(node, x);
     if (node.op == &ops::kGather) return PropagateGather(node, x);
     return PropagateAxis(node, ops::kSplit, x) || PropagateAxis(node, ops::kSoftmax, x);
@@ -141,6 +146,26 @@ class LayoutPropagation final : public Rewriter {
           *best);
     }
     return Defer(node, builder().InvokeErased(*node.op, node.attrs, operands, 1), *best);
+  }
+
+  // It reads its operands as they are stored, and stores the heads as its queries have them.
+  bool PropagateAttention(const Node& node) {
+    AttentionAttrs attrs = *node.As(ops::kAttention);
+    const int rank = node.outputs[0]->type.rank();
+    Values operands;
+    for (int i = 0; i < AttentionAttrs::kMask; ++i) {
+      const Value* input = node.inputs[i];
+      const bool in_place =
+          IsDeferred(input) && AttentionAttrs::CanRead(i, deferred_[input->id]->order);
+      if (in_place) attrs.orders[i] = deferred_[input->id]->order;
+      operands.push_back(in_place ? deferred_[input->id]->stored : Map(input));
+    }
+    operands.push_back(Map(node.input(AttentionAttrs::kMask)));
+    Permutation order = Identity(rank);
+    std::swap(order[rank - 3], order[rank - 2]);
+    attrs.heads_inside = attrs.orders[AttentionAttrs::kQueries] == order;
+    return Defer(node, {builder().Invoke(ops::kAttention, operands, attrs)},
+                 attrs.heads_inside ? order : Identity(rank));
   }
 
   // A reshape that only adds or removes axes of size 1.
@@ -303,7 +328,7 @@ class LayoutPropagation final : public Rewriter {
             stored[added + (IsDeferred(input) ? deferred_[input->id]->order[axis] : axis)] =
                 (*input->type.shape)[axis];
           }
-          return !input->constant && !MovesNothing(stored, Rearrangement(input, order));
+          return !input->IsKnown() && !MovesNothing(stored, Rearrangement(input, order));
         }));
   }
 

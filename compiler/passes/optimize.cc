@@ -3,13 +3,17 @@
 namespace vmexe {
 namespace ir {
 
-absl::Status Optimize(Module& module) {
+absl::Status Optimize(Module& module, const Progress& progress) {
+  progress("optimizing", 0);
   RemoveDeadCode(module);
-  for (const auto pass : {PropagateLayouts, FoldChannelAffines, FuseElementwise}) {
+  for (const auto pass : {FuseAttention, PropagateLayouts, FoldChannelAffines}) {
     VMEXE_ASSIGN_OR_RETURN(module, pass(module));
   }
+  FoldWeights(module, progress);
+  progress("fusing", 0);
+  VMEXE_ASSIGN_OR_RETURN(module, FuseElementwise(module));
   SinkIntegers(module);
-  PackWeights(module);
+  PackWeights(module, progress);
   return absl::OkStatus();
 }
 

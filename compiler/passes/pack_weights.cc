@@ -2,35 +2,46 @@
 #include "compiler/ir/builder.h"
 #include "compiler/passes/passes.h"
 #include "kernels/packing.h"
+#include "kernels/window_geometry.h"
 
 namespace vmexe {
 namespace ir {
 namespace {
 
-// Panels treat axis 0 as the only batch axis, and matmul every axis but two.
-bool PanelsFit(const Node& node, int rank) {
-  return node.op == &ops::kMatMul ? rank == 2 || rank == 3 : rank >= 3;
+// Panels treat axis 0 as the only batch axis, and matmul every axis but two. Only the
+// tuned convolutions take them.
+bool TakesPanels(const Node& node, int operand) {
+  const Value* weights = node.inputs[operand];
+  if (weights == nullptr || !weights->constant || weights->type.dtype != DType::kFloat32 ||
+      node.op->OperandLetter(operand) != 'W')
+    return false;
+  const int rank = weights->type.rank();
+  return node.op == &ops::kMatMul ? rank == 2 || rank == 3
+                                  : rank >= 3 && rank <= 3 + WindowGeometry::kMaxAxes;
 }
 
 }  // namespace
 
-void PackWeights(Module& module) {
-  Builder builder(module);
-  absl::flat_hash_map<const Value*, Value*> packed;
-  const auto pack_operands = [&](Node& node) {
-    for (int i = 0; node.op != nullptr && i < std::ssize(node.inputs); ++i) {
-      Value*& input = node.inputs[i];
-      if (input == nullptr || !input->constant || node.op->OperandLetter(i) != 'W' ||
-          !PanelsFit(node, input->type.rank())) {
-        continue;
+void PackWeights(Module& module, const Progress& progress) {
+  std::vector<Value**> operands;
+  for (const Function& function : module.functions) {
+    ForEachNode(*function.body, [&](Node& node) {
+      for (int i = 0; node.op != nullptr && i < std::ssize(node.inputs); ++i) {
+        if (TakesPanels(node, i)) operands.push_back(&node.inputs[i]);
       }
-      Value*& replacement = packed[input];
-      if (replacement == nullptr) replacement = builder.Constant(PackPanels(*input->constant));
-      input = replacement;
-    }
-  };
-  for (const Function& function : module.functions) ForEachNode(*function.body, pack_operands);
-  RemoveDeadCode(module);
+    });
+  }
+  Builder builder(module);
+  std::vector<int> uses = CountUses(module);
+  absl::flat_hash_map<const Value*, Value*> packed;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    progress("packing weights", static_cast<double>(i) / static_cast<double>(operands.size()));
+    Value* plain = *operands[i];
+    Value*& replacement = packed[plain];
+    if (replacement == nullptr) replacement = builder.Constant(PackPanels(*plain->constant));
+    *operands[i] = replacement;
+    if (--uses[plain->id] == 0) plain->constant.reset();
+  }
 }
 
 }  // namespace ir

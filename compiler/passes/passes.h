@@ -3,14 +3,18 @@
 #define VMEXE_COMPILER_PASSES_PASSES_H_
 
 #include "compiler/ir/graph.h"
+#include "compiler/progress.h"
 
 namespace vmexe {
 namespace ir {
 
-absl::Status Optimize(Module& module);
+absl::Status Optimize(Module& module, const Progress& progress = IgnoreProgress);
 
 // Also drops the results of an `if` that nothing reads.
 void RemoveDeadCode(Module& module);
+
+// Joins two matrix products and the softmax between them, with any scale and mask.
+absl::StatusOr<Module> FuseAttention(const Module& module);
 
 // Moves transposes forward through the operators that can work in any axis order,
 // until they cancel. Between channels-last convolutions, none is left.
@@ -20,6 +24,9 @@ absl::StatusOr<Module> PropagateLayouts(const Module& module);
 // weights and bias of the convolution or matrix product before it.
 absl::StatusOr<Module> FoldChannelAffines(const Module& module);
 
+// Computes the pending values one by one, and frees each constant after its last use.
+void FoldWeights(Module& module, const Progress& progress);
+
 // Joins elementwise nodes into chains, and chains to their producers as epilogues.
 absl::StatusOr<Module> FuseElementwise(const Module& module);
 
@@ -28,7 +35,7 @@ absl::StatusOr<Module> FuseElementwise(const Module& module);
 void SinkIntegers(Module& module);
 
 // Stores constant weights as panels. No pass can read them afterwards.
-void PackWeights(Module& module);
+void PackWeights(Module& module, const Progress& progress = IgnoreProgress);
 
 }  // namespace ir
 }  // namespace vmexe

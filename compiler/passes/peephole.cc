@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include "compiler/ir/emit.h"
+#include "compiler/ir/term.h"
+#include "compiler/passes/formulas.h"
 
 namespace vmexe {
 namespace ir {
@@ -27,6 +29,7 @@ Value* DropIdentity(Builder& /*b*/, const Node& node) {
                ? x
                : nullptr;
   }
+  if (node.op == &ops::kRequire) return AllEqual(node.inputs[1], 1) ? x : nullptr;
   return IsReshape(node) || node.op == &ops::kEnsureShape || node.op == &ops::kExpand ||
                  node.op == &ops::kTile
              ? x
@@ -64,71 +67,20 @@ Value* MergeReshapes(Builder& b, const Node& node) {
   return Reshape(b, inner->inputs[0], b.PackDims(DType::kInt64, 1, sizes));
 }
 
-// Elementwise patterns. An operand list is matched in either order where the
-// function commutes, and constants must not broadcast the result.
-
-const Values* OperandsOf(const Value* value, Fn fn) {
-  return AppliedFunction(value) == fn ? &value->producer->inputs : nullptr;
-}
-
-bool IsNumber(const Value* value, float expected) {
-  const std::optional<float> number = SingleFloat(value);
-  return number &&
-         std::abs(*number - expected) <= std::abs(expected) * std::numeric_limits<float>::epsilon();
-}
-
-// If `value` is fn(a, b) or fn(b, a) for the given `a`, returns b.
-Value* OtherOperand(const Value* value, Fn fn, const Value* a) {
-  const Values* operands = OperandsOf(value, fn);
-  if (operands == nullptr) return nullptr;
-  return (*operands)[0] == a ? (*operands)[1] : (*operands)[1] == a ? (*operands)[0] : nullptr;
-}
-
-// If `value` is clip(x, 0, high), returns x.
-const Value* Clipped(const Value* value, float high) {
-  const Values* operands = OperandsOf(value, Fn::kClip);
-  return operands != nullptr && IsNumber((*operands)[1], 0) && IsNumber((*operands)[2], high)
-             ? (*operands)[0]
-             : nullptr;
-}
-
-// clip(x + 3, 0, 6)
-bool IsSixfoldGate(const Value* gate, const Value* x) {
-  const Value* sum = Clipped(gate, 6);
-  const Value* offset = sum != nullptr ? OtherOperand(sum, Fn::kAdd, x) : nullptr;
-  return offset != nullptr && IsNumber(offset, 3);
-}
-
-// clip(x / 6 + 0.5, 0, 1)
-bool IsHardSigmoidGate(const Value* gate, const Value* x) {
-  const Value* line = Clipped(gate, 1);
-  const Values* operands = line != nullptr ? OperandsOf(line, Fn::kMultiplyAdd) : nullptr;
-  return operands != nullptr && (*operands)[0] == x && IsNumber((*operands)[1], 1.0f / 6) &&
-         IsNumber((*operands)[2], 0.5f);
-}
-
-Value* RecognizeHardSwish(Builder& b, const Node& node) {
+// Powers and quotients that have a cheaper form with the same result, or nearly.
+Value* ReduceStrength(Builder& b, const Node& node) {
   const Value* result = node.outputs[0];
-  const bool divided = AppliedFunction(result) == Fn::kDivide && IsNumber(node.inputs[1], 6);
-  const Values* factors = OperandsOf(divided ? node.inputs[0] : result, Fn::kMultiply);
-  for (int i = 0; factors != nullptr && i < 2; ++i) {
-    Value* x = (*factors)[i];
-    if ((divided ? IsSixfoldGate : IsHardSigmoidGate)((*factors)[1 - i], x) &&
-        x->type.SameShape(result->type)) {
-      return Apply(b, Fn::kHardSwish, {x});
-    }
-  }
+  const std::optional<Fn> fn = AppliedFunction(result);
+  if (fn != Fn::kPower && fn != Fn::kDivide) return nullptr;
+  const Term x(b, node.inputs[fn == Fn::kPower ? 0 : 1]);
+  const Value* constant = node.inputs[fn == Fn::kPower ? 1 : 0];
+  if (!constant->type.HasRank(0) && !x->type.SameShape(result->type)) return nullptr;
+  const std::optional<float> number = SingleFloat(constant);
+  if (fn == Fn::kDivide) return number == 1.0f ? Apply(b, Fn::kReciprocal, {x}) : nullptr;
+  if (number == 1.0f) return x;
+  if (number == 2.0f) return x * x;
+  if (number == 3.0f) return x * x * x;
   return nullptr;
-}
-
-Value* SquareByMultiplying(Builder& b, const Node& node) {
-  if (AppliedFunction(node.outputs[0]) != Fn::kPower || SingleFloat(node.inputs[1]) != 2.0f) {
-    return nullptr;
-  }
-  Value* x = node.inputs[0];
-  return node.inputs[1]->type.HasRank(0) || x->type.SameShape(node.outputs[0]->type)
-             ? Apply(b, Fn::kMultiply, {x, x})
-             : nullptr;
 }
 
 // Convolutions.
@@ -137,7 +89,8 @@ Value* ChooseDepthwise(Builder& b, const Node& node) {
   const ConvAttrs* attrs = node.As(ops::kConv);
   if (attrs == nullptr || !node.outputs[0]->type.shape) return nullptr;
   const std::optional<Shape> shape = node.inputs[1]->type.StaticShape();
-  if (!shape || shape->rank() < 4 || (*shape)[shape->rank() - 2] != 1 || shape->back() != 1) {
+  if (!shape || node.inputs[1]->type.dtype != DType::kFloat32 || shape->rank() < 4 ||
+      shape->rank() > 5 || (*shape)[shape->rank() - 2] != 1 || shape->back() != 1) {
     return nullptr;
   }
   // From [channels, kernel..., 1, 1] to [kernel..., channels].
@@ -222,8 +175,8 @@ bool IsReshape(const Node& node) {
 }
 
 Value* ApplyPeepholeRules(Builder& b, const Node& node) {
-  for (const auto rule : {DropIdentity, MergeTransposes, MergeReshapes, RecognizeHardSwish,
-                          SquareByMultiplying, ChooseDepthwise, UntransposeConv, AbsorbPadding}) {
+  for (const auto rule : {DropIdentity, MergeTransposes, MergeReshapes, ReduceStrength,
+                          RecognizeFormula, ChooseDepthwise, UntransposeConv, AbsorbPadding}) {
     if (Value* simpler = rule(b, node)) return simpler;
   }
   return nullptr;

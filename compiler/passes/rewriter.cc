@@ -8,6 +8,7 @@ namespace vmexe {
 namespace ir {
 
 absl::StatusOr<Module> Rewriter::Run() {
+  target_.metadata = source_.metadata;
   for (const Function& function : source_.functions) {
     target_.functions.push_back({function.name, function.parameters, function.results, nullptr});
   }

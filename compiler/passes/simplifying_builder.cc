@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "bytecode/operators.h"
+#include "compiler/passes/folding.h"
 #include "compiler/passes/peephole.h"
 
 namespace vmexe {
@@ -13,11 +15,11 @@ namespace {
 // Constants up to this size are told apart by content, larger ones by address.
 constexpr int64_t kMaxComparedBytes = 512;
 
-// Folding may enlarge a file by this much for each node, and no more.
-constexpr int64_t kMaxFoldedGrowth = 1 << 20;
-
 // Reading more elements than this one by one is slower than running a kernel.
 constexpr int kMaxElementsFromData = 4;
+
+// Each step from one large constant to another would stay in memory until the end of the pass.
+constexpr int64_t kMaxElementsFoldedAtOnce = 1 << 14;
 
 std::string KeyOf(const Operator& op, const void* attrs, const Values& operands, int num_results) {
   std::string key = absl::StrCat(op.name, " ", num_results);
@@ -47,6 +49,9 @@ Value* SimplifyingBuilder::Constant(HostTensor tensor) {
 
 Values SimplifyingBuilder::InvokeErased(const Operator& op, AttrsPtr attrs, Values operands,
                                         int num_results) {
+  if (&op == &ops::kRandom) {
+    return Builder::InvokeErased(op, std::move(attrs), std::move(operands), num_results);
+  }
   std::string key = KeyOf(op, attrs.get(), operands, num_results);
   if (const auto found = calls_.find(key); found != calls_.end()) {
     const Values& earlier = found->second;
@@ -71,25 +76,20 @@ Values SimplifyingBuilder::Simplify(const Node& node) {
 }
 
 std::optional<Values> SimplifyingBuilder::Fold(const Node& node) {
-  std::vector<const TensorView*> operands;
-  int64_t growth = 0;
-  for (const Value* input : node.inputs) {
-    if (input != nullptr && !input->constant) return std::nullopt;
-    operands.push_back(input != nullptr ? &*input->constant : nullptr);
-    if (input != nullptr) growth -= input->constant->byte_size();
+  if (!IsWorthFolding(node)) return std::nullopt;
+  const auto is_pending = [](const Value* input) { return input != nullptr && input->is_pending; };
+  const auto is_large = [](const Value* output) {
+    return output->type.StaticShape()->count() > kMaxElementsFoldedAtOnce;
+  };
+  if (std::any_of(node.inputs.begin(), node.inputs.end(), is_pending) ||
+      std::any_of(node.outputs.begin(), node.outputs.end(), is_large)) {
+    for (Value* output : node.outputs) output->is_pending = true;
+    return std::nullopt;
   }
-  for (const Value* output : node.outputs) {
-    const std::optional<Shape> shape = output->type.StaticShape();
-    if (!shape) return std::nullopt;
-    growth += shape->count() * vmexe::SizeOf(output->type.dtype);
-    if (growth > kMaxFoldedGrowth) return std::nullopt;
-  }
-  // A call that fails is left to fail if it ever runs.
-  absl::StatusOr<std::vector<HostTensor>> tensors =
-      evaluator().Run(*node.op, node.attrs.get(), operands, static_cast<int>(node.outputs.size()));
-  if (!tensors.ok()) return std::nullopt;
   Values results;
-  for (HostTensor& tensor : *tensors) results.push_back(Constant(std::move(tensor)));
+  for (HostTensor& tensor : Evaluate(node, evaluator()))
+    results.push_back(Constant(std::move(tensor)));
+  if (results.empty()) return std::nullopt;
   return results;
 }
 

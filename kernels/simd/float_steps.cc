@@ -21,7 +21,10 @@ HWY_INLINE Vec Apply(Vec a, Vec b, Vec c) {
     case Fn::kReciprocal: return one / a;
     case Fn::kSqrt: return hn::Sqrt(a);
     case Fn::kExp: return Exp(a);
+    case Fn::kExpm1: return Expm1(a);
     case Fn::kLog: return Log(a);
+    case Fn::kLog1p: return Log1p(a);
+    case Fn::kSoftplus: return AtLeast(a, zero) + Log1p(Exp(hn::Neg(hn::Abs(a))));
     case Fn::kTanh: return Tanh(a);
     case Fn::kErf: return Erf(a);
     case Fn::kSigmoid: return Sigmoid(a);
@@ -101,9 +104,9 @@ StepFn FindAmong(Fn fn) {
 
 StepFn FindStep(Fn fn) {
   using enum Fn;
-  return FindAmong<kNegate, kAbs, kRelu, kReciprocal, kSqrt, kExp, kLog, kTanh, kErf, kSigmoid,
-                   kHardSwish, kGelu, kGeluTanh, kFloor, kCeil, kAdd, kSubtract, kMultiply, kDivide,
-                   kMin, kMax, kLeakyRelu, kClip, kMultiplyAdd>(fn);
+  return FindAmong<kNegate, kAbs, kRelu, kReciprocal, kSqrt, kExp, kExpm1, kLog, kLog1p, kSoftplus,
+                   kTanh, kErf, kSigmoid, kHardSwish, kGelu, kGeluTanh, kFloor, kCeil, kAdd,
+                   kSubtract, kMultiply, kDivide, kMin, kMax, kLeakyRelu, kClip, kMultiplyAdd>(fn);
 }
 
 }  // namespace

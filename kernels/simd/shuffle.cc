@@ -79,14 +79,44 @@ void Transpose(const float* in, int64_t in_stride, int64_t rows, int64_t columns
   }
 }
 
-void Blend(const float* in, int64_t length, const int64_t* indices, const float* weights, int taps,
-           float* out) {
+void Blend(const float* in, int64_t length, const int64_t* indices, const float* weights,
+           int64_t taps, float* out) {
   ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
     Vec sum = hn::Zero(kFloats);
-    for (int tap = 0; tap < taps; ++tap) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
       sum = hn::MulAdd(Splat(weights[tap]), access.Load(in + indices[tap] * length + i), sum);
     }
     access.Store(sum, out + i);
+  });
+}
+
+template <int kVectors, typename Access>
+HWY_INLINE void GridVectors(const float* image, int64_t width, int64_t channels,
+                            WeightedPixels rows, WeightedPixels columns, Access access,
+                            float* out) {
+  Vec sums[kVectors];
+  for (Vec& sum : sums) sum = hn::Zero(kFloats);
+  for (int64_t i = 0; i < rows.count; ++i) {
+    for (int64_t j = 0; j < columns.count; ++j) {
+      const Vec weight = Splat(rows.weights[i] * columns.weights[j]);
+      const float* pixel = image + (rows.positions[i] * width + columns.positions[j]) * channels;
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v)
+        sums[v] = hn::MulAdd(weight, access.Load(pixel + v * kLanes), sums[v]);
+    }
+  }
+  for (int v = 0; v < kVectors; ++v) access.Store(sums[v], out + v * kLanes);
+}
+
+void Grid(const float* image, int64_t width, int64_t channels, WeightedPixels rows,
+          WeightedPixels columns, float* out) {
+  constexpr int kVectors = 8;
+  int64_t done = 0;
+  for (; done + kVectors * kLanes <= channels; done += kVectors * kLanes) {
+    GridVectors<kVectors>(image + done, width, channels, rows, columns, Whole(), out + done);
+  }
+  ForEachVector(channels - done, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    GridVectors<1>(image + done + i, width, channels, rows, columns, access, out + done + i);
   });
 }
 
@@ -103,9 +133,15 @@ void TransposeMatrix(const float* in, int64_t in_stride, int64_t rows, int64_t c
   HWY_DYNAMIC_DISPATCH(Transpose)(in, in_stride, rows, columns, out, out_stride);
 }
 
+HWY_EXPORT(Grid);
+void BlendGrid(const float* image, int64_t width, int64_t channels, WeightedPixels rows,
+               WeightedPixels columns, float* out) {
+  HWY_DYNAMIC_DISPATCH(Grid)(image, width, channels, rows, columns, out);
+}
+
 HWY_EXPORT(Blend);
 void BlendRows(const float* in, int64_t length, const int64_t* indices, const float* weights,
-               int taps, float* out) {
+               int64_t taps, float* out) {
   HWY_DYNAMIC_DISPATCH(Blend)(in, length, indices, weights, taps, out);
 }
 

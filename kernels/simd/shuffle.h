@@ -12,7 +12,17 @@ void TransposeMatrix(const float* in, int64_t in_stride, int64_t rows, int64_t c
 
 // out = the sum over taps of weights[tap] * (row indices[tap] of `in`).
 void BlendRows(const float* in, int64_t length, const int64_t* indices, const float* weights,
-               int taps, float* out);
+               int64_t taps, float* out);
+
+struct WeightedPixels {
+  const int64_t* positions;
+  const float* weights;
+  int64_t count;
+};
+
+// out = the weighted sum of the pixels where some rows and columns of an image cross.
+void BlendGrid(const float* image, int64_t width, int64_t channels, WeightedPixels rows,
+               WeightedPixels columns, float* out);
 
 }  // namespace vmexe
 

@@ -97,27 +97,67 @@ void ColumnReduction(Reduction kind, const float* in, int64_t rows, int64_t row_
   });
 }
 
-// The first pass of softmax stores what the second will scale or shift.
-template <typename Access>
-HWY_INLINE Vec StoreExponential(Vec shifted, bool log, Access access, float* out) {
-  const Vec exponential = Exp(shifted);
-  access.Store(log ? shifted : exponential, out);
-  return exponential;
-}
-HWY_INLINE Vec Correction(Vec sum, bool log) { return log ? Log(sum) : Splat(1.0f) / sum; }
-template <typename Access>
-HWY_INLINE void Correct(Vec correction, bool log, Access access, float* out) {
-  access.Store(log ? access.Load(out) - correction : access.Load(out) * correction, out);
+// `sum` and `each` go over the lines that are worked on together, and call their
+// argument with an offset and an access.
+template <typename Summer, typename Walker>
+HWY_INLINE void SoftmaxOf(const float* in, Vec largest, bool log, const Summer& sum,
+                          const Walker& each, float* out) {
+  const Vec one = Splat(1.0f);
+  if (!log) {
+    const Vec scale = one / sum([&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+                        const Vec exponential = Exp(access.Load(in + i) - largest);
+                        access.Store(exponential, out + i);
+                        return exponential;
+                      });
+    return each([&](int64_t i, auto access)
+                    VMEXE_SIMD_LAMBDA { access.Store(access.Load(out + i) * scale, out + i); });
+  }
+  // The terms that are 1 are summed apart, so that a logarithm near 0 keeps its digits.
+  const Vec ones = sum([&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    return hn::IfThenElseZero(hn::Eq(access.Load(in + i), largest), one);
+  });
+  const Vec others = sum([&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    const Vec shifted = access.Load(in + i) - largest;
+    return hn::IfThenZeroElse(hn::Eq(shifted, hn::Zero(kFloats)), Exp(shifted));
+  });
+  const Vec logarithm = Log1p(ones - one + others);
+  each([&](int64_t i, auto access)
+           VMEXE_SIMD_LAMBDA { access.Store(access.Load(in + i) - largest - logarithm, out + i); });
 }
 
 void RowSoftmax(const float* in, int64_t length, bool log, float* out) {
-  const Vec largest = Splat(Maximum::Row(in, length));
-  const float sum = Sum::Over(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-    return StoreExponential(access.Load(in + i) - largest, log, access, out + i);
+  SoftmaxOf(
+      in, Splat(Maximum::Row(in, length)), log,
+      [&](const auto& term) VMEXE_SIMD_LAMBDA { return Splat(Sum::Over(length, term)); },
+      [&](const auto& body) VMEXE_SIMD_LAMBDA { ForEachVector(length, body); }, out);
+}
+
+void RowScaledSoftmax(float scale, const float* mask, float shift, int64_t length, float* row) {
+  ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    access.Store(hn::MulAdd(access.Load(row + i), Splat(scale),
+                            mask != nullptr ? access.Load(mask + i) : Splat(shift)),
+                 row + i);
   });
-  const Vec correction = Correction(Splat(sum), log);
-  ForEachVector(length, [&](int64_t i, auto access)
-                            VMEXE_SIMD_LAMBDA { Correct(correction, log, access, out + i); });
+  RowSoftmax(row, length, false, row);
+}
+
+void RowDotProducts(const float* vector, const float* matrix, int64_t stride, int64_t rows,
+                    int64_t columns, float* out) {
+  for (int64_t row = 0; row < rows; ++row, matrix += stride) {
+    out[row] = Sum::Over(columns, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+      return access.Load(vector + i) * access.Load(matrix + i);
+    });
+  }
+}
+
+void ColumnWeightedSum(const float* vector, const float* matrix, int64_t stride, int64_t rows,
+                       int64_t columns, float* out) {
+  ForEachVector(columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
+    const auto term = [&](int64_t row) VMEXE_SIMD_LAMBDA {
+      return Splat(vector[row]) * access.Load(matrix + row * stride + column);
+    };
+    access.Store(Sum::Fold(rows, term), out + column);
+  });
 }
 
 void ColumnSoftmax(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log,
@@ -126,14 +166,15 @@ void ColumnSoftmax(const float* in, int64_t rows, int64_t row_stride, int64_t co
     const Vec largest = Maximum::Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA {
       return access.Load(in + row * row_stride + column);
     });
-    const Vec sum = Sum::Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA {
-      const int64_t i = row * row_stride + column;
-      return StoreExponential(access.Load(in + i) - largest, log, access, out + i);
-    });
-    const Vec correction = Correction(sum, log);
-    for (int64_t row = 0; row < rows; ++row) {
-      Correct(correction, log, access, out + row * row_stride + column);
-    }
+    const auto sum = [&](const auto& term) VMEXE_SIMD_LAMBDA {
+      return Sum::Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA {
+        return term(row * row_stride + column, access);
+      });
+    };
+    const auto each = [&](const auto& body) VMEXE_SIMD_LAMBDA {
+      for (int64_t row = 0; row < rows; ++row) body(row * row_stride + column, access);
+    };
+    SoftmaxOf(in, largest, log, sum, each, out);
   });
 }
 
@@ -172,6 +213,23 @@ void ReduceColumns(Reduction kind, const float* in, int64_t rows, int64_t row_st
 HWY_EXPORT(RowSoftmax);
 void SoftmaxRow(const float* in, int64_t length, bool log, float* out) {
   HWY_DYNAMIC_DISPATCH(RowSoftmax)(in, length, log, out);
+}
+
+HWY_EXPORT(RowScaledSoftmax);
+void ScaledSoftmaxRow(float scale, const float* mask, float shift, int64_t length, float* row) {
+  HWY_DYNAMIC_DISPATCH(RowScaledSoftmax)(scale, mask, shift, length, row);
+}
+
+HWY_EXPORT(RowDotProducts);
+void DotProducts(const float* vector, const float* matrix, int64_t stride, int64_t rows,
+                 int64_t columns, float* out) {
+  HWY_DYNAMIC_DISPATCH(RowDotProducts)(vector, matrix, stride, rows, columns, out);
+}
+
+HWY_EXPORT(ColumnWeightedSum);
+void WeightedSum(const float* vector, const float* matrix, int64_t stride, int64_t rows,
+                 int64_t columns, float* out) {
+  HWY_DYNAMIC_DISPATCH(ColumnWeightedSum)(vector, matrix, stride, rows, columns, out);
 }
 
 HWY_EXPORT(ColumnSoftmax);

@@ -133,6 +133,12 @@ HWY_INLINE Vec Exp(Vec x) {
          hn::BitCast(kFloats, hn::ShiftLeft<23>(biased - half));
 }
 
+HWY_INLINE Vec Expm1(Vec x) {
+  const Vec near = x * Polynomial(x, 1.0f, 1.0f / 2, 1.0f / 6, 1.0f / 24, 1.0f / 120, 1.0f / 720,
+                                  1.0f / 5040, 1.0f / 40320);
+  return hn::IfThenElse(hn::Lt(hn::Abs(x), Splat(0.5f)), near, Exp(x) - Splat(1.0f));
+}
+
 // log(x) = n ln(2) + 2 atanh(z), with z = (m - 1) / (m + 1) and m near 1.
 HWY_INLINE Vec Log(Vec x) {
   const auto subnormal = hn::Lt(x, Splat(std::numeric_limits<float>::min()));
@@ -147,6 +153,14 @@ HWY_INLINE Vec Log(Vec x) {
   result = hn::IfThenElse(hn::Eq(x, Splat(0.0f)), Splat(-kInfinity), result);
   return hn::IfThenElse(hn::Lt(x, Splat(0.0f)), Splat(std::numeric_limits<float>::quiet_NaN()),
                         result);
+}
+
+// The quotient makes up for the rounding of 1 + x.
+HWY_INLINE Vec Log1p(Vec x) {
+  const Vec sum = x + Splat(1.0f);
+  const Vec kept = sum - Splat(1.0f);
+  const Vec quotient = hn::IfThenElse(hn::Eq(kept, x), Splat(1.0f), x / kept);
+  return hn::IfThenElse(hn::Eq(sum, Splat(1.0f)), x, Log(sum) * quotient);
 }
 
 HWY_INLINE Vec Tanh(Vec x) {

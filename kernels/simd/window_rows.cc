@@ -118,7 +118,7 @@ const float* FirstRow(const WindowGeometry& g, const PixelRun& run, TapRange tap
                       const float* input) {
   if (taps.count() == 0) return input;
   const int64_t y = g.y.Origin(run.y) + taps.begin * g.y.dilation;
-  return input + (run.image * g.y.input + y) * g.x.input * g.input_channels;
+  return input + (run.plane * g.y.input + y) * g.x.input * g.input_channels;
 }
 
 void Depthwise(const WindowGeometry& g, const PixelRun& run, const float* input,

@@ -19,6 +19,7 @@ void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, const f
 
 // What the sum of a window is divided by.
 inline int64_t PoolDivisor(const WindowGeometry& g, Pooling kind, int64_t y, int64_t x) {
+  if (kind == Pooling::kSum) return 1;
   const auto counted = [&](const WindowAxis& axis, int64_t position) {
     return (kind == Pooling::kAverage ? axis.RealTaps(position)
                                       : axis.TapsWithin(position, axis.start, axis.limit))

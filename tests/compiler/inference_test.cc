@@ -42,7 +42,9 @@ TEST(Symbolic, SimplificationKeepsValuesAndRanges) {
                                 : known[Uniform(0, std::ssize(known) - 1)];
     };
     for (int step = 0; step < 10; ++step) {
-      const auto op = static_cast<DimOp>(Uniform(0, static_cast<int>(DimOp::kEqual)));
+      const auto op = Uniform(0, 8) == 0
+                          ? DimOp::kOrElse
+                          : static_cast<DimOp>(Uniform(0, static_cast<int>(DimOp::kEqual)));
       const auto [a, real_a] = pick();
       const auto [b, real_b] = pick();
       const Dim result = Dim::Apply(op, a, b);
@@ -205,7 +207,8 @@ const std::map<std::string, Sample (*)()>& Samplers() {
       {"resize",
        [] {
          return Coin() ? Sample{{Any(2), Vector({2, Coin() ? 1 : 0.6})}}
-                       : Sample{{Any(2), kAbsent, Int64s(Sizes(2))}};
+                       : Sample{{Any(2), kAbsent, Int64s(Sizes(2))},
+                                {Word("aspect_ratio", {"stretch", "not_larger", "not_smaller"})}};
        }},
       {"top_k",
        [] {
@@ -214,6 +217,63 @@ const std::map<std::string, Sample (*)()>& Samplers() {
       {"adaptive_pool",
        [] {
          return Sample{{Image(), Int64s(Sizes(2))}};
+       }},
+      {"attention",
+       [] {
+         const int64_t keys = Size();
+         return Sample{{Noise({OneOf({1, 2}), Size(), 3}), Noise({2, 3, keys}),
+                        Noise({OneOf({1, 2}), keys, Size()}), Coin() ? kAbsent : Noise({1, keys})},
+                       {Flag("heads_inside")}};
+       }},
+      {"cumulate",
+       [] {
+         return Sample{{Any(2), Int64s({Uniform(-2, 1)})}};
+       }},
+      {"determinant",
+       [] {
+         return Sample{{Noise({Size(), 2, 2})}};
+       }},
+      {"fourier",
+       [] {
+         return Sample{{Noise({Size(), Size(), Size(), 2})}};
+       }},
+      {"random",
+       [] {
+         return Sample{{Int64s(Sizes(2))}, {{"seeded", 1}}};
+       }},
+      {"window_positions",
+       [] {
+         return Windowed({Image(), Int64s(UniformList(2, 1, 3))});
+       }},
+      {"require",
+       [] {
+         return Sample{{Any(2), Single(1, DType::kBool)}};
+       }},
+      {"gather_elements",
+       [] {
+         return Sample{{Any(1), Int64s(UniformList(Size(), -1, 0))}};
+       }},
+      {"gather_nd",
+       [] {
+         return Sample{{Any(3), Int64s(UniformList(Uniform(0, 2), -1, 0))}};
+       }},
+      {"scatter_elements",
+       [] {
+         return Sample{{Any(1), Int64s({0, -1}), Noise({2})}, {Word("update", {"replace", "add"})}};
+       }},
+      {"sample",
+       [] {
+         return Sample{{Noise({1, Size(), Size(), Size()}), Noise({1, Size(), 2}, -9, 9)},
+                       {Word("outside", {"zeros", "edge", "reflect"})}};
+       }},
+      {"roi_pool",
+       [] {
+         return Sample{{Image(), Noise({1, 4}, -9, 9), Int64s({0})},
+                       {{"height", Size()}, {"width", Size()}}};
+       }},
+      {"unique",
+       [] {
+         return Sample{{Any(2)}, {Flag("sorted")}};
        }},
       {"ensure_shape",
        [] {

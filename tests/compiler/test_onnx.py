@@ -1,89 +1,16 @@
-"""The ONNX frontend, against ONNX's own node tests and against ONNX Runtime."""
+"""The ONNX frontend: opsets, graphs, refusals and external data."""
 
 import re
-import warnings
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
+from comparison import assert_matches_onnxruntime, assert_same, noise
 from driver import ROOT, parse
-from onnx.backend.test.case.node import collect_testcases
-
-RANDOM = np.random.default_rng(0)
 
 
-def noise(*shape):
-    return RANDOM.uniform(-1, 1, shape).astype(np.float32)
-
-
-def assert_same(actual, expected, rtol=1e-4, atol=1e-5):
-    for got, want in zip(actual, expected, strict=True):
-        assert (got.dtype, got.shape) == (want.dtype, want.shape)
-        if got.dtype.kind == "f":
-            np.testing.assert_allclose(got, want, rtol=rtol, atol=atol)
-        else:
-            np.testing.assert_array_equal(got, want)
-
-
-def assert_matches_onnxruntime(tools, model, *input_sets):
-    session = onnxruntime.InferenceSession(model.SerializeToString())
-    names = [port.name for port in session.get_inputs()]
-    for level in ("-O0", "-O1"):
-        tools.compile(model, level)
-        for inputs in input_sets:
-            arrays = [np.asarray(value) for value in inputs]
-            assert_same(
-                tools.run(*arrays), session.run(None, dict(zip(names, arrays, strict=True)))
-            )
-
-
-def supported_operators():
-    sources = (ROOT / "compiler/frontends/onnx").glob("lower_*.cc")
-    tables = [source.read_text().split("kOperators[] =")[1] for source in sources]
-    return {name for table in tables for name in re.findall(r'\{"(\w+)",', table)}
-
-
-def as_array(value):
-    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
-
-
-@pytest.fixture(scope="module")
-def node_tests():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return collect_testcases(None)
-
-
-def test_the_docs_list_the_supported_operators():
-    listed = (ROOT / "docs/onnx.md").read_text().split("## Operators")[1].split("\n\n")[1]
-    assert set(re.findall(r"\w+", listed)) == supported_operators()
-
-
-@pytest.mark.parametrize("operator", sorted(supported_operators()))
-def test_node_tests_pass_or_are_refused(tools, node_tests, operator):
-    passed = 0
-    for case in node_tests:
-        nodes = case.model.graph.node
-        if [node.op_type for node in nodes if node.op_type != "Constant" or len(nodes) == 1] != [
-            operator
-        ]:
-            continue
-        opset = case.model.opset_import[0]
-        opset.version = max(opset.version, 7)  # A test declares its operator's latest change.
-        result = tools.start("vmc", tools.save(case.model))
-        if result.returncode:
-            assert b": unsupported: " in result.stderr, (case.name, result.stderr)
-            continue
-        for inputs, outputs in case.data_sets:
-            arrays = [np.asarray(as_array(value)) for value in (*inputs, *outputs)]
-            if all(array.dtype.name != "bfloat16" for array in arrays):  # A .npy cannot hold it.
-                print(case.name)
-                assert_same(
-                    tools.run(*arrays[: len(inputs)]), arrays[len(inputs) :], case.rtol, 1e-6
-                )
-                passed += 1
-    assert passed > 0
+def test_the_docs_list_the_supported_operators(tools):
+    assert tools.ok("vmc", "--list-operators") in (ROOT / "docs/onnx.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -111,7 +38,7 @@ def test_node_tests_pass_or_are_refused(tools, node_tests, operator):
         (19, "a = InstanceNormalization(x, c, v) b = GlobalMaxPool(a) y = PRelu(b, per_channel)"),
     ],
 )
-def test_operators_keep_the_meaning_of_their_opset(tools, opset, nodes):
+def test_operators_keep_the_meaning_of_their_opset(opset, nodes):
     weights = {
         "scales": np.float32([1, 1, 0.6, 1.5]),
         "w": noise(4, 2, 3, 3),
@@ -121,10 +48,10 @@ def test_operators_keep_the_meaning_of_their_opset(tools, opset, nodes):
     }
     used = {name: value for name, value in weights.items() if re.search(rf"\b{name}\b", nodes)}
     model = parse(f"(float[n, 4, h, w] x) => (float[?, ?, ?, ?] y) {{ {nodes} }}", opset, **used)
-    assert_matches_onnxruntime(tools, model, [noise(1, 4, 5, 6)], [noise(3, 4, 9, 4)])
+    assert_matches_onnxruntime(model, [noise(1, 4, 5, 6)], [noise(3, 4, 9, 4)])
 
 
-def test_a_loop_with_a_conditional_and_captured_values(tools):
+def test_a_loop_with_a_conditional_and_captured_values():
     model = parse(
         """(float[n] x, int64 trips) => (float[?] grown, float[?] sums) {
             doubled = Add(x, x)
@@ -144,7 +71,7 @@ def test_a_loop_with_a_conditional_and_captured_values(tools):
         two=np.int64(2),
         limit=np.int64(12),
     )
-    assert_matches_onnxruntime(tools, model, [noise(2), 5], [noise(5), 100], [noise(3), 0])
+    assert_matches_onnxruntime(model, [noise(2), 5], [noise(5), 100], [noise(3), 0])
 
 
 def test_local_functions_nest_and_take_attributes(tools):
@@ -173,28 +100,30 @@ def test_nodes_may_come_in_any_order_but_not_in_a_cycle(tools):
 def test_all_unsupported_operators_are_listed_at_once(tools):
     model = parse(
         """(float[2, 2] x, bool c) => (float y) {
-            a = Det(x) b = local.Mystery(a) d = Det(b)
-            y = If(c) <then_branch = t () => (float u) { u = Hardmax(d) },
+            a = StringSplit(x) b = local.Mystery(a) d = StringSplit(b)
+            y = If(c) <then_branch = t () => (float u) { u = ImageDecoder(d) },
                        else_branch = e () => (float v) { v = Identity(d) }>
         }"""
     )
     message = tools.error("unsupported", "vmc", tools.save(model))
-    assert "Det (2 nodes), Hardmax (1 node), local.Mystery (1 node)" in message
+    assert "ImageDecoder (1 node), StringSplit (2 nodes), local.Mystery (1 node)" in message
 
 
 @pytest.mark.parametrize(
     ("opset", "nodes", "named"),
     [
         (19, "y = Relu<strength = 2>(x)", "attribute 'strength'"),
-        (19, "y = Resize<antialias = 1>(x, , x)", "antialias=1"),
-        (19, "a, y = MaxPool<kernel_shape = [1]>(x)", "output 1"),
+        (19, 'y = Resize<mode = "area">(x, , x)', "mode='area'"),
+        (9, "a, y = BatchNormalization(x, x, x, x, x)", "output 1"),
         (19, "y = Cast<to = 8>(x)", "string"),
-        (6, "y = Relu(x)", "opset 6"),
+        (6, "y = Relu(x)", "version_converter"),
     ],
 )
 def test_nothing_is_silently_ignored(tools, opset, nodes, named):
     model = parse(f"(float[1, 1, 3] x) => (float y) {{ {nodes} }}", opset)
-    assert named in tools.error("unsupported", "vmc", tools.save(model))
+    message = tools.error("unsupported", "vmc", tools.save(model))
+    assert named in message
+    assert f"(opset {opset})" in message
 
 
 def with_external_weights(location):

@@ -1,5 +1,6 @@
 """Drives vmc and vmrun as a user would."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -26,6 +27,8 @@ class Tools:
 
     def start(self, tool, *arguments, **options):
         command = [self.binaries / tool, *map(str, arguments)]
+        # Unlike Python, the tools are checked for leaks.
+        options.setdefault("env", os.environ | {"ASAN_OPTIONS": ""})
         return subprocess.run(command, cwd=self.folder, capture_output=True, timeout=100, **options)
 
     def ok(self, tool, *arguments, **options):

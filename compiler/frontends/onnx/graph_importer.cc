@@ -4,12 +4,17 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "compiler/frontends/onnx/operator_table.h"
 
 namespace vmexe {
 namespace onnx {
 namespace {
 
 bool IsDefaultDomain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+const OperatorEntry* LoweringFor(const Node& node) {
+  return IsDefaultDomain(node.domain()) ? OperatorNamed(node.op_type()) : nullptr;
+}
 
 int64_t OpsetIn(const google::protobuf::RepeatedPtrField<Opset>& opsets, int64_t fallback) {
   const auto found = std::find_if(opsets.begin(), opsets.end(), [](const Opset& opset) {
@@ -22,24 +27,17 @@ int64_t OpsetIn(const google::protobuf::RepeatedPtrField<Opset>& opsets, int64_t
 
 GraphImporter::GraphImporter(std::shared_ptr<const Model> model, const std::string& path,
                              ir::Builder& builder)
-    : model_(std::move(model)), builder_(builder), tensors_(path) {
-  for (const auto table :
-       {ArithmeticOperators(), ControlOperators(), LayerOperators(), MovementOperators()}) {
-    for (const OperatorEntry& entry : table) lowerings_[entry.name] = entry.lower;
-  }
+    : model_(std::move(model)), builder_(builder), containers_(builder), tensors_(path) {
   for (const LocalFunction& function : model_->functions()) {
     functions_[{function.domain(), function.name(), function.overload()}] = &function;
   }
 }
 
+int64_t GraphImporter::opset() const { return OpsetIn(model_->opsets(), 0); }
+
 const LocalFunction* GraphImporter::FunctionFor(const Node& node) const {
   const auto found = functions_.find({node.domain(), node.op_type(), node.overload()});
   return found != functions_.end() ? found->second : nullptr;
-}
-
-Lowering GraphImporter::LoweringFor(const Node& node) const {
-  const auto found = lowerings_.find(node.op_type());
-  return found != lowerings_.end() && IsDefaultDomain(node.domain()) ? found->second : nullptr;
 }
 
 absl::Status GraphImporter::CheckSupported(const Schedule& schedule) const {
@@ -64,15 +62,14 @@ absl::Status GraphImporter::CheckSupported(const Schedule& schedule) const {
   const auto format = [](std::string* out, const auto& entry) {
     absl::StrAppend(out, entry.first, " (", entry.second, entry.second == 1 ? " node)" : " nodes)");
   };
-  return Unsupported(
-      "the model (opset ", OpsetIn(model_->opsets(), 0),
-      ") uses operators that are not supported: ", absl::StrJoin(missing, ", ", format));
+  return Unsupported("the model (opset ", opset(), ") uses operators that are not supported: ",
+                     absl::StrJoin(missing, ", ", format));
 }
 
 Values GraphImporter::ImportMain(const Schedule& schedule,
                                  absl::Span<const std::string> input_names, const Values& inputs,
                                  absl::Span<const std::string> output_names) {
-  Scope scope = {.opset = OpsetIn(model_->opsets(), 0)};
+  Scope scope = {.opset = opset()};
   AddInitializers(model_->graph(), scope);
   for (size_t i = 0; i < inputs.size(); ++i) scope.values[input_names[i]] = inputs[i];
   return ImportScheduled(schedule, scope, output_names);
@@ -168,15 +165,15 @@ void GraphImporter::ImportNode(const Node& node) {
   if (const LocalFunction* function = FunctionFor(node)) {
     results = ImportFunction(*function, inputs, AttributesOf(node));
   } else if (scope_->opset < kOldestOpset || scope_->opset > kNewestOpset) {
-    builder_.Fail(Unsupported("opset ", scope_->opset, " is not among ", kOldestOpset, " to ",
-                              kNewestOpset, "; convert the model with onnx.version_converter"));
+    builder_.Fail(Unsupported("only opsets ", kOldestOpset, " to ", kNewestOpset,
+                              " are supported; onnx.version_converter can convert the model"));
   } else {
-    NodeContext context(node, scope_->opset, std::move(inputs), AttributesOf(node), builder_,
-                        *this);
-    results = LoweringFor(node)(context);
-    context.CheckAllRead();
+    const OperatorEntry& entry = *LoweringFor(node);
+    NodeContext context(node, scope_->opset, std::move(inputs), AttributesOf(node), entry.halves,
+                        builder_, *this);
+    results = context.Finish(entry.lower(context));
   }
-  // Outputs without a lowering, such as Dropout's mask, fail only if they are read.
+  // Outputs without a lowering, such as those of training, fail only if they are read.
   for (int i = 0; i < node.outputs_size(); ++i) {
     if (i < std::ssize(results)) {
       scope_->values.try_emplace(node.outputs(i), results[i]);

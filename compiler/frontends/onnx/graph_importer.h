@@ -26,6 +26,9 @@ class GraphImporter final : private Surroundings {
   // Names all the operators of the schedule, at any depth, that have no lowering.
   absl::Status CheckSupported(const Schedule& schedule) const;
 
+  int64_t opset() const;
+  Containers& containers() override { return containers_; }
+
   // Errors go to the builder.
   Values ImportMain(const Schedule& schedule, absl::Span<const std::string> input_names,
                     const Values& inputs, absl::Span<const std::string> output_names);
@@ -41,6 +44,7 @@ class GraphImporter final : private Surroundings {
     absl::flat_hash_map<absl::string_view, std::string> unsupported;  // What each is.
   };
 
+  absl::flat_hash_map<const Value*, Value*>& unrounded() override { return unrounded_; }
   Value* ImportTensor(const Tensor& tensor) override;
   Values ImportSubgraph(const Graph& graph, const Values& inputs) override;
   Values ImportFunction(const LocalFunction& function, const Values& inputs,
@@ -55,12 +59,13 @@ class GraphImporter final : private Surroundings {
   Value* Lookup(const std::string& name);
 
   const LocalFunction* FunctionFor(const Node& node) const;
-  Lowering LoweringFor(const Node& node) const;
 
   std::shared_ptr<const Model> model_;
   ir::Builder& builder_;
+  Containers containers_;
+  absl::flat_hash_map<const Value*, Value*> unrounded_;
   TensorReader tensors_;
-  absl::flat_hash_map<absl::string_view, Lowering> lowerings_;
+
   absl::flat_hash_map<std::tuple<absl::string_view, absl::string_view, absl::string_view>,
                       const LocalFunction*>
       functions_;

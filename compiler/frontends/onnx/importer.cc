@@ -19,13 +19,13 @@ using Names = std::vector<std::string>;
 absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
   const absl::string_view bytes = source.contents.bytes;
   if (absl::StartsWith(bytes, kFileMagic)) {
-    return InvalidFile("'", source.path, "' is already compiled; run it with vmrun");
+    return InvalidFile(source.Name(), " is already compiled; run it with vmrun");
   }
   auto model = std::make_shared<Model>();
   if (bytes.size() > INT_MAX ||
       !model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model->has_graph()) {
-    return InvalidFile("'", source.path,
-                       "' is not an ONNX model or Relay text, or is cut off or damaged");
+    return InvalidFile(source.Name(),
+                       " is not an ONNX model or Relay text, or is cut off or damaged");
   }
   return model;
 }
@@ -35,6 +35,12 @@ const ValueInfo* FindInfo(const google::protobuf::RepeatedPtrField<ValueInfo>& i
   const auto found = std::find_if(infos.begin(), infos.end(),
                                   [&](const ValueInfo& info) { return info.name() == name; });
   return found != infos.end() ? &*found : nullptr;
+}
+
+// What is supported depends on the opset, so a refusal names it.
+absl::Status WithOpset(const absl::Status& status, const GraphImporter& importer) {
+  if (status.ok() || KindOf(status) != ErrorKind::kUnsupported) return status;
+  return Unsupported(status.message(), " (opset ", importer.opset(), ")");
 }
 
 class ModelImporter {
@@ -65,16 +71,25 @@ class ModelImporter {
 
     ir::Function& entry = module.functions.emplace_back();
     entry.name = "main";
+    std::vector<Form> forms;
     for (const std::string& name : inputs) {
-      absl::StatusOr<Port> port = InputPort(name, options);
-      if (!port.ok()) return WithContext(port.status(), absl::StrCat("input '", name, "'"));
-      entry.parameters.emplace_back(*std::move(port));
+      const absl::StatusOr<Port> port = InputPort(name, options, forms.emplace_back());
+      if (!port.ok())
+        return WithOpset(WithContext(port.status(), absl::StrCat("input '", name, "'")), importer);
+      for (const Port& part : PortsOf(forms.back(), *port)) entry.parameters.emplace_back(part);
     }
-    for (const std::string& name : outputs) entry.results.push_back({name});
+    Containers& containers = importer.containers();
     builder.Define(0, [&](const Values& parameters) {
-      return importer.ImportMain(schedule, inputs, parameters, outputs);
+      const Values results =
+          importer.ImportMain(schedule, inputs, containers.Assemble(parameters, forms), outputs);
+      for (size_t i = 0; i < results.size(); ++i) {
+        for (const Port& part : PortsOf(containers.FormOf(results[i]), {outputs[i]}))
+          entry.results.push_back(part);
+      }
+      return containers.TakeApart(results, containers.FormsOf(results));
     });
-    return builder.status();
+    for (const Tensor::Entry& item : model_->metadata()) module.metadata[item.key()] = item.value();
+    return WithOpset(builder.status(), importer);
   }
 
  private:
@@ -109,9 +124,16 @@ class ModelImporter {
     return inputs;
   }
 
-  absl::StatusOr<Port> InputPort(const std::string& name, const ImportOptions& options) const {
-    const ValueInfo* declared = FindInfo(graph_.inputs(), name);
-    VMEXE_ASSIGN_OR_RETURN(Port port, declared != nullptr ? PortOf(*declared) : InnerPort(name));
+  absl::StatusOr<Port> InputPort(const std::string& name, const ImportOptions& options,
+                                 Form& form) const {
+    Port port;
+    if (const ValueInfo* declared = FindInfo(graph_.inputs(), name)) {
+      VMEXE_ASSIGN_OR_RETURN(const DeclaredType type, Unwrap(declared->type()));
+      VMEXE_ASSIGN_OR_RETURN(port, PortOf(name, type.tensor));
+      form = type.form;
+    } else {
+      VMEXE_ASSIGN_OR_RETURN(port, InnerPort(name));
+    }
     if (const auto shape = options.shapes.find(name); shape != options.shapes.end()) {
       port.shape = shape->second;
     }
@@ -124,7 +146,8 @@ class ModelImporter {
   absl::StatusOr<Port> InnerPort(const std::string& name) const {
     ir::Module upstream;
     ir::Builder builder(upstream);
-    if (Import({.outputs = {name}}, upstream, builder).ok()) {
+    if (Import({.outputs = {name}}, upstream, builder).ok() &&
+        upstream.functions[0].results.size() == 1) {
       Port port = ir::PortFor(name, upstream.functions[0].body->results[0]->type);
       for (size_t axis = 0; port.shape && axis < port.shape->size(); ++axis) {
         (*port.shape)[axis].label.clear();
@@ -137,7 +160,7 @@ class ModelImporter {
           "its dtype is not annotated and cannot be inferred; run onnx.shape_inference on the "
           "model");
     }
-    VMEXE_ASSIGN_OR_RETURN(Port port, PortOf(*annotation));
+    VMEXE_ASSIGN_OR_RETURN(Port port, PortOf(name, annotation->type().tensor()));
     port.shape.reset();
     return port;
   }

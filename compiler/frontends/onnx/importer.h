@@ -2,6 +2,8 @@
 #ifndef VMEXE_COMPILER_FRONTENDS_ONNX_IMPORTER_H_
 #define VMEXE_COMPILER_FRONTENDS_ONNX_IMPORTER_H_
 
+#include <string>
+
 #include "compiler/frontends/frontend.h"
 
 namespace vmexe {
@@ -9,6 +11,9 @@ namespace vmexe {
 // Defines the entry function of `module`, which `builder` must build into.
 absl::Status ImportOnnx(const SourceModel& source, const ImportOptions& options, ir::Module& module,
                         ir::Builder& builder);
+
+// The supported operators, as the tables of the manual.
+std::string OnnxOperatorTables();
 
 }  // namespace vmexe
 

@@ -1,12 +1,16 @@
-// Operators that make, reshape, cut or sample tensors.
+// Operators that make, reshape and cut tensors.
 
-#include "compiler/frontends/onnx/node_context.h"
+#include <algorithm>
+#include <vector>
+
+#include "compiler/frontends/layers.h"
+#include "compiler/frontends/onnx/operator_table.h"
 
 namespace vmexe {
 namespace onnx {
 namespace {
 
-Values Identity(NodeContext& n) { return {n.Input(0)}; }
+Values Identity(NodeContext& n) { return {n.AnyInput(0)}; }
 
 Values Constant(NodeContext& n) {
   ir::Builder& b = n.builder();
@@ -78,7 +82,11 @@ Values Slice(NodeContext& n) {
 }
 
 Values Concat(NodeContext& n) {
-  return {n.builder().Invoke(ops::kConcat, n.AllInputs(), {n.Integer("axis")})};
+  // PyTorch lets an empty vector stand beside parts of any rank.
+  Values parts = n.AllInputs();
+  const auto is_nothing = [](const Value* part) { return part->type.StaticShape() == Shape{0}; };
+  if (!std::all_of(parts.begin(), parts.end(), is_nothing)) std::erase_if(parts, is_nothing);
+  return {n.builder().Invoke(ops::kConcat, parts, {n.Integer("axis")})};
 }
 
 Values Split(NodeContext& n) {
@@ -94,76 +102,90 @@ Values Expand(NodeContext& n) {
 Values Tile(NodeContext& n) { return {n.builder().Invoke(ops::kTile, {n.Input(0), n.Input(1)})}; }
 
 Values Pad(NodeContext& n) {
-  Value* value = n.opset() < 11 ? n.Number(n.Real("value", 0)) : n.OptionalInput(2);
+  Value* value = n.opset() < 11 ? n.Input(0).Number(n.Real("value", 0)) : n.OptionalInput(2);
   return {n.builder().Invoke(ops::kPad,
                              {n.Input(0), n.ListArgument("pads", 1, 11), value, n.OptionalInput(3)},
                              {n.Choice<PadMode>("mode", {"constant", "reflect", "edge", "wrap"})})};
 }
 
-Values Gather(NodeContext& n) {
-  return {n.builder().Invoke(ops::kGather, {n.Input(0), n.Input(1)}, {n.Integer("axis", 0)})};
+Values Range(NodeContext& n) {
+  n.Ignore("stash_type");  // Half-precision floats are always widened.
+  return {n.Input(0).Invoke(ops::kRange, {n.Input(1), n.Input(2)})};
 }
 
-Values ScatterNd(NodeContext& n) {
-  n.Choice("reduction", {"none"});
-  return {n.builder().Invoke(ops::kScatterNd, {n.Input(0), n.Input(1), n.Input(2)})};
+// Each element's column minus its row.
+Term Diagonals(Term x) { return x.Size(-1).Iota() - x.Size(-2).Iota().Unsqueeze(1); }
+
+Values EyeLike(NodeContext& n) {
+  return {Diagonals(n.Input(0).WithRank(2))
+              .Equals(n.Integer("k", 0))
+              .As(n.Type("dtype", n.Input(0).dtype()))};
 }
 
-// Upsample, and Resize at opset 10.
-Values Upsample(NodeContext& n) {
-  const Attribute* listed = n.opset() < 9 ? n.Take("scales", Attribute::REALS) : nullptr;
-  Value* scales = listed != nullptr ? n.builder().Constant(HostTensor::Of<float>(
-                                          DType::kFloat32, {listed->reals_size()}, listed->reals()))
-                                    : n.Input(1);
-  const ResizeAttrs attrs = {n.Choice<Interpolation>("mode", {"nearest", "linear"}),
-                             Coordinates::kAsymmetric, NearestRounding::kCeilIfShrinking};
-  return {n.builder().Invoke(ops::kResize, {n.Input(0), scales}, attrs)};
+Values Trilu(NodeContext& n) {
+  const Term diagonals = Diagonals(n.Input(0));
+  const Term k = n.OptionalInput(1) ? n.Input(1) : diagonals.Number(0);
+  return {(n.Flag("upper", true) ? diagonals >= k : diagonals <= k).Where(n.Input(0), 0)};
 }
 
-Values Resize(NodeContext& n) {
-  if (n.opset() < 11) return Upsample(n);
-  const ResizeAttrs attrs = {
-      n.Choice<Interpolation>("mode", {"nearest", "linear", "cubic"}),
-      n.Choice<Coordinates>("coordinate_transformation_mode",
-                            {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
-                             "align_corners", "asymmetric", "tf_half_pixel_for_nn"}),
-      n.Choice<NearestRounding>("nearest_mode",
-                                {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
-      n.Real("cubic_coeff_a", -0.75f), n.Integers("axes")};
-  n.RequireDefault("antialias", 0);
-  n.RequireDefault("exclude_outside", 0);
-  n.Choice("keep_aspect_ratio_policy", {"stretch"});
-  n.Ignore("extrapolation_value");  // Like input 1, it concerns tf_crop_and_resize only.
-  return {n.builder().Invoke(ops::kResize, {n.Input(0), n.OptionalInput(2), n.OptionalInput(3)},
-                             attrs)};
+Values DepthToSpace(NodeContext& n) {
+  const Term x = n.Input(0).WithRank(4);
+  const int64_t block = n.Integer("blocksize");
+  const Term channels = x.Size(1) / block / block;
+  const Term blocks =
+      n.Choice("mode", {"DCR", "CRD"}) == 0
+          ? x.Reshape({x.Size(0), block, block, channels, x.Sizes(2)}).Transpose({0, 3, 4, 1, 5, 2})
+          : x.Reshape({x.Size(0), channels, block, block, x.Sizes(2)})
+                .Transpose({0, 1, 4, 2, 5, 3});
+  return {blocks.Reshape({x.Size(0), channels, x.Sizes(2) * block})};
+}
+
+Values SpaceToDepth(NodeContext& n) {
+  const Term x = n.Input(0).WithRank(4);
+  const int64_t block = n.Integer("blocksize");
+  const Term blocks =
+      x.Reshape({x.Sizes(0, 2), x.Size(2) / block, block, x.Size(3) / block, block});
+  const Term moved = n.Choice("mode", {"DCR", "CRD"}) == 0 ? blocks.Transpose({0, 3, 5, 1, 2, 4})
+                                                           : blocks.Transpose({0, 1, 3, 5, 2, 4});
+  return {moved.Reshape({x.Size(0), x.Size(1) * block * block, x.Sizes(2) / block})};
+}
+
+Values CenterCropPad(NodeContext& n) {
+  const Term x = n.Input(0);
+  const Term axes = n.Has("axes") ? n.With(List(n.builder(), n.Integers("axes"))) : x.Axes();
+  // Dividing truncates, so the odd element is added or removed at the end.
+  const Term growth = n.Input(1).As(DType::kInt64) - x.Size(axes);
+  return {x.Pad(axes, growth / 2, growth - growth / 2)};
 }
 
 constexpr OperatorEntry kOperators[] = {
-    {"Concat", Concat},
-    {"Constant", Constant},
-    {"ConstantOfShape", ConstantOfShape},
-    {"Expand", Expand},
-    {"Flatten", Flatten},
-    {"Gather", Gather},
-    {"Identity", Identity},
-    {"Pad", Pad},
-    {"Reshape", ReshapeOperator},
-    {"Resize", Resize},
-    {"ScatterND", ScatterNd},
-    {"Shape", ShapeOperator},
-    {"Size", Size},
-    {"Slice", Slice},
-    {"Split", Split},
-    {"Squeeze", Squeeze},
-    {"Tile", Tile},
-    {"Transpose", TransposeOperator},
-    {"Unsqueeze", Unsqueeze},
-    {"Upsample", Upsample},
+    {"CenterCropPad", CenterCropPad, Halves::kKept},
+    {"Concat", Concat, Halves::kKept},
+    {"Constant", Constant, Halves::kKept, "Sparse and string values"},
+    {"ConstantOfShape", ConstantOfShape, Halves::kKept},
+    {"DepthToSpace", DepthToSpace, Halves::kKept},
+    {"Expand", Expand, Halves::kKept},
+    {"EyeLike", EyeLike, Halves::kKept},
+    {"Flatten", Flatten, Halves::kKept},
+    {"Identity", Identity, Halves::kKept},
+    {"Pad", Pad, Halves::kKept},
+    {"Range", Range},
+    {"Reshape", ReshapeOperator, Halves::kKept},
+    {"Shape", ShapeOperator, Halves::kKept},
+    {"Size", Size, Halves::kKept},
+    {"Slice", Slice, Halves::kKept},
+    {"SpaceToDepth", SpaceToDepth, Halves::kKept},
+    {"Split", Split, Halves::kKept},
+    {"Squeeze", Squeeze, Halves::kKept},
+    {"Tile", Tile, Halves::kKept},
+    {"Transpose", TransposeOperator, Halves::kKept},
+    {"Trilu", Trilu, Halves::kKept},
+    {"Unsqueeze", Unsqueeze, Halves::kKept},
 };
 
 }  // namespace
 
-absl::Span<const OperatorEntry> MovementOperators() { return kOperators; }
+OperatorEntries MovementOperators() { return kOperators; }
 
 }  // namespace onnx
 }  // namespace vmexe

@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "base/narrow.h"
 
 namespace vmexe {
 namespace onnx {
@@ -34,7 +35,32 @@ absl::StatusOr<HostTensor> FromField(const google::protobuf::RepeatedField<T>& f
   return tensor;
 }
 
+// Elements of fewer than 8 bits are stored as one stream of bits, lowest first.
+int StoredBits(DType dtype) { return IsNarrow(dtype) ? BitsOf(dtype) : 8 * SizeOf(dtype); }
+
+int64_t StoredBytes(const TensorView& type) {
+  return DivideRoundingUp(type.count() * StoredBits(type.dtype), 8);
+}
+
+HostTensor FromBitStream(const uint8_t* stream, const TensorView& type) {
+  HostTensor tensor = HostTensor::Allocate(type.dtype, type.shape);
+  const int bits = StoredBits(type.dtype);
+  for (int64_t i = 0, count = type.count(); i < count; ++i) {
+    const int64_t first = i * bits;
+    const unsigned window = stream[first / 8] | stream[(first + bits - 1) / 8] << 8;
+    tensor.as<uint8_t>()[i] = window >> first % 8 & ((1 << bits) - 1);
+  }
+  return tensor;
+}
+
 absl::StatusOr<HostTensor> FromTypedFields(const Tensor& tensor, const TensorView& type) {
+  if (StoredBits(type.dtype) <= 4) {
+    TensorView stream;
+    stream.dtype = DType::kUint8;
+    stream.shape = {StoredBytes(type)};
+    VMEXE_ASSIGN_OR_RETURN(const HostTensor bytes, FromField(tensor.int32s(), stream));
+    return FromBitStream(bytes.as<uint8_t>(), type);
+  }
   switch (type.dtype) {
     case DType::kFloat32: return FromField(tensor.floats(), type);
     case DType::kFloat64: return FromField(tensor.doubles(), type);
@@ -48,10 +74,35 @@ absl::StatusOr<HostTensor> FromTypedFields(const Tensor& tensor, const TensorVie
 }  // namespace
 
 absl::StatusOr<DType> DTypeOf(int64_t element_type) {
-  constexpr const char* kNames[] = {"undefined",  "float32", "uint8",  "int8",   "uint16",
-                                    "int16",      "int32",   "int64",  "string", "bool",
-                                    "float16",    "float64", "uint32", "uint64", "complex64",
-                                    "complex128", "bfloat16"};
+  constexpr const char* kNames[] = {"undefined",
+                                    "float32",
+                                    "uint8",
+                                    "int8",
+                                    "uint16",
+                                    "int16",
+                                    "int32",
+                                    "int64",
+                                    "string",
+                                    "bool",
+                                    "float16",
+                                    "float64",
+                                    "uint32",
+                                    "uint64",
+                                    "complex64",
+                                    "complex128",
+                                    "bfloat16",
+                                    "float8_e4m3fn",
+                                    "float8_e4m3fnuz",
+                                    "float8_e5m2",
+                                    "float8_e5m2fnuz",
+                                    "uint4",
+                                    "int4",
+                                    "float4_e2m1fn",
+                                    "float8_e8m0fnu",
+                                    "uint2",
+                                    "int2",
+                                    "float6_e2m3fn",
+                                    "float6_e3m2fn"};
   if (element_type < 0 || element_type >= std::ssize(kNames)) {
     return Unsupported("element type ", element_type, " is not supported");
   }
@@ -59,12 +110,8 @@ absl::StatusOr<DType> DTypeOf(int64_t element_type) {
   return Unsupported("the element type '", kNames[element_type], "' is not supported");
 }
 
-absl::StatusOr<Port> PortOf(const ValueInfo& info) {
-  if (!info.type().has_tensor()) {
-    return Unsupported("only tensors are supported, not sequences, maps or optionals");
-  }
-  const ValueInfo::TensorType& type = info.type().tensor();
-  Port port = {info.name()};
+absl::StatusOr<Port> PortOf(const std::string& name, const ValueInfo::TensorType& type) {
+  Port port = {name};
   VMEXE_ASSIGN_OR_RETURN(port.dtype, DTypeOf(type.element_type()));
   if (!type.has_shape()) return port;
   port.shape.emplace();
@@ -83,15 +130,16 @@ absl::StatusOr<HostTensor> TensorReader::Read(const Tensor& tensor,
   VMEXE_ASSIGN_OR_RETURN(result.shape, Shape::FromSizes(tensor.sizes()));
   FileContents stored = {tensor.raw(), owner};
   if (tensor.location() == kExternalLocation) {
-    VMEXE_ASSIGN_OR_RETURN(stored, ReadExternal(tensor, result.byte_size()));
+    VMEXE_ASSIGN_OR_RETURN(stored, ReadExternal(tensor, StoredBytes(result)));
   } else if (!tensor.has_raw()) {
     return FromTypedFields(tensor, result);
   }
-  if (std::ssize(stored.bytes) != result.byte_size()) {
+  if (std::ssize(stored.bytes) != StoredBytes(result)) {
     return InvalidFile(TypeString(result), " is given ", stored.bytes.size(), " bytes");
   }
   result.data = reinterpret_cast<std::byte*>(const_cast<char*>(stored.bytes.data()));
   result.owner = stored.owner;
+  if (StoredBits(result.dtype) < 8) return FromBitStream(result.as<uint8_t>(), result);
   return reinterpret_cast<uintptr_t>(result.data) % result.element_size() == 0
              ? result
              : HostTensor::CopyOf(result);
@@ -112,8 +160,7 @@ absl::StatusOr<FileContents> TensorReader::ReadExternal(const Tensor& tensor, in
   if (offset > file.bytes.size() || length > file.bytes.size() - offset) {
     return InvalidFile("its data lies beyond the end of '", location, "', which may be cut off");
   }
-  file.bytes = file.bytes.substr(offset, length);
-  return file;
+  return file.Part(offset, length);
 }
 
 // A model must not be able to pull just any file into its executable. Links may
@@ -121,6 +168,9 @@ absl::StatusOr<FileContents> TensorReader::ReadExternal(const Tensor& tensor, in
 absl::StatusOr<FileContents> TensorReader::SideFile(const std::string& location) {
   if (const auto found = side_files_.find(location); found != side_files_.end()) {
     return found->second;
+  }
+  if (model_path_.empty()) {
+    return InvalidFile("it has external data, so the model must be given by its path");
   }
   std::error_code error;
   const fs::path folder = fs::canonical(fs::absolute(model_path_, error).parent_path(), error);
@@ -135,7 +185,7 @@ absl::StatusOr<FileContents> TensorReader::SideFile(const std::string& location)
   if (fs::exists(real, error) && !fs::is_regular_file(real, error)) {
     return InvalidFile("its external data '", location, "' is not a regular file");
   }
-  VMEXE_ASSIGN_OR_RETURN(FileContents file, ReadFile(real));
+  VMEXE_ASSIGN_OR_RETURN(FileContents file, ReadFile(real, Paging::kOnDemand));
   return side_files_[location] = file;
 }
 

@@ -18,7 +18,7 @@ namespace onnx {
 absl::StatusOr<DType> DTypeOf(int64_t element_type);
 
 // Negative sizes, which older exporters write, count as dynamic.
-absl::StatusOr<Port> PortOf(const ValueInfo& info);
+absl::StatusOr<Port> PortOf(const std::string& name, const ValueInfo::TensorType& type);
 
 class TensorReader {
  public:

@@ -33,7 +33,7 @@ bool HoldsFunction(const Type& type) {
 
 // Such scalars cross calls in integer registers, and need no memory.
 bool FitsRegister(const Type& type) {
-  return type.sizes.empty() && !IsFloat(type.dtype) && type.dtype != DType::kUint64;
+  return type.sizes.empty() && IsIntegerOrBool(type.dtype) && type.dtype != DType::kUint64;
 }
 
 // A callee together with its arguments.

@@ -58,7 +58,20 @@ typedef enum vmexe_dtype {
   VMEXE_FLOAT16 = 9,
   VMEXE_BFLOAT16 = 10,
   VMEXE_FLOAT32 = 11,
-  VMEXE_FLOAT64 = 12
+  VMEXE_FLOAT64 = 12,
+  /* These take one byte for each element, and use its low bits. */
+  VMEXE_FLOAT8_E4M3FN = 13,
+  VMEXE_FLOAT8_E4M3FNUZ = 14,
+  VMEXE_FLOAT8_E5M2 = 15,
+  VMEXE_FLOAT8_E5M2FNUZ = 16,
+  VMEXE_FLOAT8_E8M0FNU = 17,
+  VMEXE_FLOAT6_E2M3FN = 18,
+  VMEXE_FLOAT6_E3M2FN = 19,
+  VMEXE_FLOAT4_E2M1FN = 20,
+  VMEXE_INT4 = 21,
+  VMEXE_UINT4 = 22,
+  VMEXE_INT2 = 23,
+  VMEXE_UINT2 = 24
 } vmexe_dtype;
 
 /* Such as "float32". */
@@ -101,6 +114,14 @@ VMEXE_API void vmexe_executable_free(vmexe_executable* executable);
 /* A rank or a size that is known only at run time. */
 #define VMEXE_DYNAMIC (-1)
 
+/* An optional or a sequence takes several ports in a row. */
+typedef enum vmexe_role {
+  VMEXE_ROLE_TENSOR = 0,
+  VMEXE_ROLE_PRESENCE = 1, /* A bool: whether the next tensor or sequence counts. */
+  VMEXE_ROLE_ELEMENTS = 2, /* Those of all a sequence's items, as a vector. Its index follows. */
+  VMEXE_ROLE_INDEX = 3     /* int64 [items, 14]: each item's offset, its rank and its sizes. */
+} vmexe_role;
+
 /* An input or an output of a model. It lasts as long as the executable. */
 typedef struct vmexe_port {
   const char* name;
@@ -108,6 +129,7 @@ typedef struct vmexe_port {
   int32_t rank;              /* Or VMEXE_DYNAMIC. */
   const int64_t* shape;      /* Each a size or VMEXE_DYNAMIC. */
   const char* const* labels; /* For each dynamic size a name such as "batch", else "". */
+  vmexe_role role;
 } vmexe_port;
 
 VMEXE_API size_t vmexe_executable_num_inputs(const vmexe_executable* executable);
@@ -118,6 +140,18 @@ VMEXE_API const vmexe_port* vmexe_executable_input(const vmexe_executable* execu
                                                    size_t index);
 VMEXE_API const vmexe_port* vmexe_executable_output(const vmexe_executable* executable,
                                                     size_t index);
+
+/* An entry of the source model's metadata. It lasts as long as the executable. */
+typedef struct vmexe_note {
+  const char* key;
+  const char* value;
+} vmexe_note;
+
+/* NULL past the last one. */
+VMEXE_API const vmexe_note* vmexe_executable_note(const vmexe_executable* executable, size_t index);
+
+/* The bytes of its file, which last as long as the executable. */
+VMEXE_API const void* vmexe_executable_bytes(const vmexe_executable* executable, size_t* size);
 
 /* ---- Running ---- */
 

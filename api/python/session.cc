@@ -1,0 +1,234 @@
+// Loading and running, for Python. All of a usual call happens here.
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/container/inlined_vector.h"
+#include "api/python/module.h"
+#include "pybind11/numpy.h"
+
+namespace py = pybind11;
+
+namespace vmexe {
+namespace python {
+namespace {
+
+// Copying so few bytes is cheaper than an owner for them, and leaves the pool whole.
+constexpr size_t kMaxCopiedBytes = 1024;
+
+template <typename T>
+using Few = absl::InlinedVector<T, 16>;
+
+template <typename T, void (*kFree)(T*)>
+using Owned = std::unique_ptr<T, std::integral_constant<decltype(kFree), kFree>>;
+using ExecutablePtr = Owned<vmexe_executable, vmexe_executable_free>;
+using ContextPtr = Owned<vmexe_context, vmexe_context_free>;
+
+void Check(vmexe_error* result) {
+  const Owned<vmexe_error, vmexe_error_free> error(result);
+  if (error != nullptr) Raise(vmexe_error_get_kind(result), vmexe_error_get_message(result));
+}
+
+template <typename Call>
+void CheckWithoutGil(const Call& call) {
+  PyThreadState* const thread = PyEval_SaveThread();
+  vmexe_error* const result = call();
+  PyEval_RestoreThread(thread);
+  Check(result);
+}
+
+py::object Helper(const char* name) { return py::module_::import("vmexe._arrays").attr(name); }
+
+struct Port {
+  explicit Port(const vmexe_port& port)
+      : described(port),
+        name(Decode(port.name)),
+        dtype(Helper("dtype_named")(vmexe_dtype_name(port.dtype))) {}
+
+  // As (name, dtype, shape or None, role).
+  py::tuple Describe() const {
+    py::list shape;
+    for (int axis = 0; axis < described.rank; ++axis) {
+      const int64_t size = described.shape[axis];
+      shape.append(size == VMEXE_DYNAMIC ? py::object(Decode(described.labels[axis]))
+                                         : py::int_(size));
+    }
+    return py::make_tuple(name, dtype,
+                          described.rank == VMEXE_DYNAMIC ? py::object(py::none()) : shape,
+                          static_cast<int>(described.role));
+  }
+
+  const vmexe_port& described;
+  py::str name;
+  py::dtype dtype;
+};
+
+// An array that the runtime can read in place.
+py::array Readable(py::handle value, const Port& port) {
+  constexpr int kNeeded =
+      py::detail::npy_api::NPY_ARRAY_C_CONTIGUOUS_ | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+  if (py::isinstance<py::array>(value)) {
+    auto array = py::reinterpret_borrow<py::array>(value);
+    if (array.dtype().is(port.dtype) && (array.flags() & kNeeded) == kNeeded) return array;
+  }
+  return Helper("as_input")(value, port.dtype, port.name);
+}
+
+// Takes the tensor, unless it copies it.
+py::array ToArray(vmexe_tensor& tensor, const Port& port) {
+  static_assert(std::is_same_v<int64_t, Py_intptr_t>);
+  const auto& numpy = py::detail::npy_api::get();
+  size_t bytes = vmexe_dtype_size(tensor.dtype);
+  for (int axis = 0; axis < tensor.rank; ++axis) bytes *= tensor.shape[axis];
+  const bool copies = bytes <= kMaxCopiedBytes;
+  // py::array's constructors would allocate vectors for the shape and the strides.
+  auto array = py::reinterpret_steal<py::array>(numpy.PyArray_NewFromDescr_(
+      numpy.PyArray_Type_, port.dtype.inc_ref().ptr(), tensor.rank, tensor.shape, nullptr,
+      copies ? nullptr : const_cast<void*>(tensor.data),
+      copies ? 0 : py::detail::npy_api::NPY_ARRAY_WRITEABLE_, nullptr));
+  if (!array) throw py::error_already_set();
+  if (copies) {
+    std::memcpy(array.mutable_data(), tensor.data, bytes);
+    return array;
+  }
+  py::capsule owner(tensor.owner, [](void* owned) {
+    vmexe_tensor output = {.owner = owned};
+    vmexe_tensor_release(&output);
+  });
+  tensor = {};
+  numpy.PyArray_SetBaseObject_(array.ptr(), owner.release().ptr());
+  return array;
+}
+
+class Session {
+ public:
+  static std::unique_ptr<Session> FromPath(const std::string& path, int threads) {
+    vmexe_executable* executable = nullptr;
+    CheckWithoutGil([&] { return vmexe_executable_load(path.c_str(), &executable); });
+    return std::make_unique<Session>(ExecutablePtr(executable), threads);
+  }
+
+  static std::unique_ptr<Session> FromBytes(std::string_view bytes, int threads) {
+    vmexe_executable* executable = nullptr;
+    CheckWithoutGil(
+        [&] { return vmexe_executable_load_buffer(bytes.data(), bytes.size(), &executable); });
+    return std::make_unique<Session>(ExecutablePtr(executable), threads);
+  }
+
+  Session(ExecutablePtr executable, int threads)
+      : executable_(std::move(executable)), threads_(threads) {
+    for (size_t i = 0; const vmexe_port* port = vmexe_executable_input(executable_.get(), i); ++i)
+      inputs_.emplace_back(*port);
+    for (size_t i = 0; const vmexe_port* port = vmexe_executable_output(executable_.get(), i);
+         ++i) {
+      output_numbers_[outputs_.emplace_back(*port).name] = i;
+    }
+    idle_.push_back(TakeContext());
+  }
+
+  py::list Run(py::handle names, const py::dict& feeds) {
+    if (feeds.size() != inputs_.size()) RejectNames(feeds, inputs_, "input");
+    Few<py::array> arrays;
+    Few<vmexe_tensor> inputs;
+    for (const Port& port : inputs_) {
+      PyObject* value = PyDict_GetItem(feeds.ptr(), port.name.ptr());
+      if (value == nullptr) RejectNames(feeds, inputs_, "input");
+      const py::array& array = arrays.emplace_back(Readable(value, port));
+      inputs.push_back({port.described.dtype, static_cast<int32_t>(array.ndim()), array.shape(),
+                        array.data(), nullptr});
+    }
+    Few<vmexe_tensor> outputs(outputs_.size());
+    const absl::Cleanup release = [&] {
+      for (vmexe_tensor& output : outputs) vmexe_tensor_release(&output);
+    };
+    ContextPtr context = TakeContext();
+    const absl::Cleanup give_back = [&] { idle_.push_back(std::move(context)); };
+    CheckWithoutGil([&] {
+      return vmexe_run(context.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size());
+    });
+
+    py::list all(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) all[i] = ToArray(outputs[i], outputs_[i]);
+    return names.is_none() || py::len(names) == 0 ? all : Select(all, names);
+  }
+
+  py::list inputs() const { return Describe(inputs_); }
+  py::list outputs() const { return Describe(outputs_); }
+
+  py::dict metadata() const {
+    py::dict notes;
+    for (size_t i = 0; const vmexe_note* note = vmexe_executable_note(executable_.get(), i); ++i)
+      notes[Decode(note->key)] = Decode(note->value);
+    return notes;
+  }
+
+  py::bytes bytes() const {
+    size_t size = 0;
+    const void* data = vmexe_executable_bytes(executable_.get(), &size);
+    return {static_cast<const char*>(data), size};
+  }
+
+ private:
+  static py::list Describe(const std::vector<Port>& ports) {
+    py::list described;
+    for (const Port& port : ports) described.append(port.Describe());
+    return described;
+  }
+
+  [[noreturn]] static void RejectNames(py::handle names, const std::vector<Port>& ports,
+                                       const char* role) {
+    Helper("check_names")(names, Describe(ports), role);
+    Raise(VMEXE_INVALID_FILE, "two of the model's ports have one name");
+  }
+
+  py::list Select(const py::list& all, py::handle names) const {
+    py::list selected;
+    for (py::handle name : names) {
+      if (!output_numbers_.contains(name)) RejectNames(names, outputs_, "output");
+      selected.append(all[output_numbers_[name]]);
+    }
+    return selected;
+  }
+
+  // Each concurrent run has a context of its own. The GIL guards the idle ones.
+  ContextPtr TakeContext() {
+    if (!idle_.empty()) {
+      ContextPtr context = std::move(idle_.back());
+      idle_.pop_back();
+      return context;
+    }
+    vmexe_context* created = nullptr;
+    Check(vmexe_context_create(executable_.get(), &created));
+    ContextPtr context(created);
+    Check(vmexe_context_set_threads(created, threads_));
+    return context;
+  }
+
+  ExecutablePtr executable_;
+  int threads_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  py::dict output_numbers_;
+  std::vector<ContextPtr> idle_;
+};
+
+}  // namespace
+
+void DefineSession(py::module_& module) {
+  py::class_<Session>(module, "Session")
+      .def_static("from_path", Session::FromPath)
+      .def_static("from_bytes", Session::FromBytes)
+      .def("run", &Session::Run)
+      .def("inputs", &Session::inputs)
+      .def("outputs", &Session::outputs)
+      .def("metadata", &Session::metadata)
+      .def("to_bytes", &Session::bytes);
+}
+
+}  // namespace python
+}  // namespace vmexe

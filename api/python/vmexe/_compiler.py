@@ -1,0 +1,78 @@
+"""From a source model to an executable."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Protocol, overload, runtime_checkable
+
+from vmexe import _native
+
+PathLike = str | os.PathLike[str]
+Shapes = Mapping[str, Sequence[int | str | None]]
+
+
+@runtime_checkable
+class Message(Protocol):
+    """Such as an onnx.ModelProto."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+Model = PathLike | bytes | bytearray | memoryview | Message
+
+
+def contents_of(model: Model) -> bytes | None:
+    """None for a path."""
+    if isinstance(model, str | os.PathLike):
+        return None
+    return model.SerializeToString() if isinstance(model, Message) else bytes(memoryview(model))
+
+
+@overload
+def compile(
+    model: Model,
+    output: PathLike,
+    *,
+    optimize: bool = ...,
+    shapes: Shapes | None = ...,
+    inputs: Sequence[str] = ...,
+    outputs: Sequence[str] = ...,
+    parameters: PathLike | None = ...,
+) -> None: ...
+@overload
+def compile(
+    model: Model,
+    output: None = None,
+    *,
+    optimize: bool = ...,
+    shapes: Shapes | None = ...,
+    inputs: Sequence[str] = ...,
+    outputs: Sequence[str] = ...,
+    parameters: PathLike | None = ...,
+) -> bytes: ...
+def compile(
+    model: Model,
+    output: PathLike | None = None,
+    *,
+    optimize: bool = True,
+    shapes: Shapes | None = None,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+    parameters: PathLike | None = None,
+) -> bytes | None:
+    """Writes the executable to `output`, or returns it. The options are those of `vmc`.
+
+    In `shapes`, a name or None stands for a size that is known only at run time.
+    """
+    return _native.compile(
+        os.fsencode(model) if isinstance(model, str | os.PathLike) else b"",
+        contents_of(model),
+        None if output is None else os.fsencode(output),
+        optimize,
+        {
+            name: ["" if size is None else size for size in shape]
+            for name, shape in (shapes or {}).items()
+        },
+        inputs,
+        outputs,
+        None if parameters is None else os.fsencode(parameters),
+    )

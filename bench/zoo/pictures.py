@@ -1,0 +1,29 @@
+"""Photographs at any size, from those that come with scikit-image."""
+
+from functools import cache
+
+import numpy as np
+import skimage.data
+from numpy.typing import NDArray
+from PIL import Image
+
+NAMES = ["astronaut", "coffee", "chelsea", "rocket"]
+
+
+@cache
+def photograph(name: str) -> Image.Image:
+    return Image.fromarray(getattr(skimage.data, name)())
+
+
+def picture(random: np.random.Generator, height: int, width: int) -> NDArray[np.float32]:
+    """A random crop of a random photograph, as [3, height, width] in [0, 1]."""
+    image = photograph(random.choice(NAMES))
+    left, top, right, bottom = random.uniform(0, 0.2, 4)
+    box = (
+        left * image.width,
+        top * image.height,
+        (1 - right) * image.width,
+        (1 - bottom) * image.height,
+    )
+    pixels = np.asarray(image.resize((width, height), box=box), np.float32) / np.float32(255)
+    return np.ascontiguousarray(pixels.transpose(2, 0, 1))

@@ -76,6 +76,12 @@ inline int WrapAxis(int64_t axis, int rank) {
 constexpr int64_t DivideRoundingUp(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t b) { return DivideRoundingUp(a, b) * b; }
 
+// The larger part when `total` is cut evenly into the fewest parts of at most
+// `limit`. Even parts avoid a last sliver, which would run at a fraction of peak.
+constexpr int64_t EvenPart(int64_t total, int64_t limit) {
+  return total <= limit ? total : DivideRoundingUp(total, DivideRoundingUp(total, limit));
+}
+
 std::string ToString(const Shape& shape);
 
 }  // namespace vmexe

@@ -67,6 +67,11 @@ void RunRepeated(benchmark::State& state, const Shape& shape, int repeats, const
   state.counters["allocations"] = static_cast<double>(allocations);
 }
 
+void Peak(benchmark::State& state) {
+  for ([[maybe_unused]] auto iteration : state) state.counters["GFLOP/s"] = PeakFlops() / 1e9;
+}
+BENCHMARK(Peak)->Iterations(1);
+
 // [m, k] times constant weights [k, n].
 void Gemm(benchmark::State& state) {
   const int64_t m = state.range(0);

@@ -21,7 +21,7 @@ namespace ops {
 constexpr TypedOperator<ElementwiseAttrs> kElementwise =
     Define<ElementwiseShape, ElementwiseKernel, ElementwiseReuse>("elementwise", "X X* -> C");
 constexpr TypedOperator<EpilogueAttrs> kMatMul =
-    Define<MatMulShape, MatMulKernel>("matmul", "N W N? X* -> N");
+    Define<MatMulShape, MatMulKernel, MatMulReuse>("matmul", "N W N? X* -> N");
 constexpr TypedOperator<ReduceAttrs> kReduce =
     Define<ReduceShape, ReduceKernel>("reduce", "N I? -> N");
 constexpr TypedOperator<SoftmaxAttrs> kSoftmax =
@@ -39,9 +39,15 @@ constexpr TypedOperator<FourierAttrs> kFourier =
 constexpr TypedOperator<RandomAttrs> kRandom =
     Define<RandomShape, RandomKernel>("random", "I -> F");
 
-constexpr TypedOperator<ConvAttrs> kConv = Define<ConvShape, ConvKernel>("conv", "N W N? X* -> N");
+constexpr TypedOperator<ConvAttrs> kConv =
+    Define<ConvShape, ConvKernel, ConvReuse>("conv", "N W N? X* -> N");
 constexpr TypedOperator<ConvAttrs> kDepthwiseConv =
     Define<DepthwiseConvShape, DepthwiseConvKernel>("depthwise_conv", "F F F? X* -> F");
+constexpr TypedOperator<ConvBlockAttrs> kConvBlock =
+    Define<ConvBlockShape, ConvBlockKernel, ConvBlockReuse>(
+        "conv_block",
+        "N W? F? W? F? W? F? W? F? W? F? W? F? W? F? "
+        "W? F? W? F? W? F? W? F? W? F? W? F? W? F? X* -> F");
 constexpr TypedOperator<ConvTransposeAttrs> kConvTranspose =
     Define<ConvTransposeShape, ConvTransposeKernel>("conv_transpose", "N W N? X* -> N");
 constexpr TypedOperator<PoolAttrs> kPool = Define<PoolShape, PoolKernel>("pool", "N -> N");
@@ -130,6 +136,7 @@ constexpr const Operator* kAll[] = {&kElementwise,
                                     &kRandom,
                                     &kConv,
                                     &kDepthwiseConv,
+                                    &kConvBlock,
                                     &kConvTranspose,
                                     &kPool,
                                     &kAdaptivePool,

@@ -34,6 +34,7 @@ extern const TypedOperator<RandomAttrs> kRandom;
 
 extern const TypedOperator<ConvAttrs> kConv;
 extern const TypedOperator<ConvAttrs> kDepthwiseConv;
+extern const TypedOperator<ConvBlockAttrs> kConvBlock;
 extern const TypedOperator<ConvTransposeAttrs> kConvTranspose;
 extern const TypedOperator<PoolAttrs> kPool;
 extern const TypedOperator<NoAttrs> kAdaptivePool;

@@ -26,8 +26,10 @@ vmexe_layer(vmexe_compiler
     frontends/relay/token_reader.cc
     ir/builder.cc ir/builder_control.cc ir/builder_integers.cc ir/element_inference.cc ir/emit.cc
     ir/graph.cc ir/printer.cc ir/shape_inference.cc ir/symbolic.cc ir/term.cc
-    passes/attention.cc passes/channel_affines.cc passes/dead_code.cc passes/folding.cc
-    passes/formulas.cc passes/fusion.cc passes/layout.cc passes/optimize.cc passes/pack_weights.cc
+    passes/attention.cc passes/channel_affines.cc passes/conv_blocks.cc passes/dead_code.cc
+    passes/folding.cc passes/formulas.cc passes/fusion.cc passes/hoisting.cc
+    passes/indexing_rules.cc passes/layout.cc passes/optimize.cc passes/pack_weights.cc
     passes/peephole.cc passes/rewriter.cc passes/simplifying_builder.cc passes/sinking.cc
+    passes/suppression_limits.cc
     ${PROJECT_BINARY_DIR}/${onnx_schema}.pb.cc
   USES vmexe_vm nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)

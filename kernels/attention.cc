@@ -16,7 +16,7 @@ namespace {
 
 using Attrs = AttentionAttrs;
 
-constexpr int64_t kBlockRows = 48;
+constexpr int64_t kBlockRows = Scores::kMaxRows;
 // So few queries would not pay for packing the keys.
 constexpr int64_t kMaxUnpackedRows = 2;
 // Beside a key whose mask is above kOpen, one whose mask is below kShut weighs exactly 0.
@@ -100,7 +100,8 @@ class Attention {
     const int64_t block_rows = std::min(queries_, kBlockRows);
     const int64_t room =
         score_stride_ * (block_rows + depth_ + RoundUp(shape_.back(), kPanelWidth));
-    VMEXE_ASSIGN_OR_RETURN(float* scratch, k.Scratch<float>(room, k.threads));
+    VMEXE_ASSIGN_OR_RETURN(const PerWorker<float> scratch,
+                           k.ScratchPerWorker<float>(room, k.threads));
     const int64_t blocks = DivideRoundingUp(queries_, kBlockRows);
     const double cycles =
         static_cast<double>(block_rows + 8) * CyclesPerRow(depth_ + shape_.back() + 32, keys_);
@@ -110,7 +111,7 @@ class Attention {
                     const int64_t head = item / blocks;
                     RunHead(head, (item - head * blocks) * kBlockRows,
                             std::min((end - head * blocks) * kBlockRows, queries_),
-                            scratch + worker * room);
+                            scratch[worker]);
                   }
                 });
     return absl::OkStatus();
@@ -141,25 +142,26 @@ class Attention {
           end_row - first_row == rows ? all_keys : VisibleKeys(mask, row, row + rows);
       const float* queries = q_.Matrix(position) + row * q_.row_stride();
       float* out = out_.Matrix(position) + row * out_.row_stride();
-      if (!takes_dot_products) {
+      const Scores block = {scores, rows, visible, score_stride_};
+      const float* block_mask = mask != nullptr ? mask + row * mask_.row_stride() : nullptr;
+      if (takes_dot_products) {
+        for (int64_t i = 0; i < rows; ++i) {
+          DotProducts(queries + i * q_.row_stride(), k_.Matrix(position), k_.column_stride(),
+                      visible, depth_, scores + i * score_stride_);
+        }
+        Weigh(block, block_mask);
+        for (int64_t i = 0; i < rows; ++i) {
+          WeightedSum(scores + i * score_stride_, v_.Matrix(position), v_.row_stride(), visible,
+                      width, out + i * out_.row_stride());
+        }
+      } else {
         MultiplyRows(queries, q_.row_stride(),
                      {.rows = rows,
                       .b = keys,
                       .end_column = visible,
                       .out = scores,
                       .out_stride = score_stride_});
-      }
-      for (int64_t i = 0; i < rows; ++i) {
-        float* weights = scores + i * score_stride_;
-        if (takes_dot_products)
-          DotProducts(queries + i * q_.row_stride(), k_.Matrix(position), k_.column_stride(),
-                      visible, depth_, weights);
-        Weigh(mask != nullptr ? mask + (row + i) * mask_.row_stride() : nullptr, visible, weights);
-        if (takes_dot_products)
-          WeightedSum(weights, v_.Matrix(position), v_.row_stride(), visible, width,
-                      out + i * out_.row_stride());
-      }
-      if (!takes_dot_products) {
+        Weigh(block, block_mask);
         MultiplyRows(scores, score_stride_,
                      {.rows = rows,
                       .segment_length = visible,
@@ -187,13 +189,14 @@ class Attention {
     return visible;
   }
 
-  void Weigh(const float* mask, int64_t count, float* scores) const {
-    if (count == 0) return;
-    const bool is_row = mask != nullptr && mask_.column_stride() == 1;
-    ScaledSoftmaxRow(attrs_.scale, is_row ? mask : nullptr, mask != nullptr && !is_row ? *mask : 0,
-                     count, scores);
-    // One NaN among the scores makes all the weights NaN.
-    if (attrs_.nan_is_zero && std::isnan(scores[0])) std::fill_n(scores, count, 0.0f);
+  void Weigh(const Scores& scores, const float* mask) const {
+    if (scores.length == 0) return;
+    ScaledSoftmax(scores, attrs_.scale, mask, mask_.row_stride(), mask_.column_stride());
+    // One NaN among a row's scores makes all its weights NaN.
+    for (int64_t i = 0; attrs_.nan_is_zero && i < scores.rows; ++i) {
+      float* row = scores.data + i * scores.stride;
+      if (std::isnan(row[0])) std::fill_n(row, scores.length, 0.0f);
+    }
   }
 
   const Attrs& attrs_;

@@ -25,9 +25,9 @@ void ForEachReachingTap(const WindowAxis& axis, int64_t output, const Visitor& v
   }
 }
 
-struct TransposedConv {
+struct TransposedConv : Convolution {
   // Computes the outputs first_x, first_x + stride, ... of a run, for one group.
-  void RunPhase(const PixelRun& run, int64_t first_x, int64_t group, float* first_out,
+  void RunPhase(const PixelRun& run, int64_t first_x, int64_t group, int64_t offset,
                 int worker) const {
     const int64_t rows = DivideRoundingUp(run.end_x - first_x, g.x.stride);
     const float** table = tables + worker * max_taps * kBlockRows;
@@ -47,23 +47,21 @@ struct TransposedConv {
         depths[segments++] = (tap_row * g.x.kernel + tap_x) * group_inputs;
       });
     }
-    const int64_t columns = panels.stack.columns;
-    Multiply({.a = table,
+    const int64_t columns = weights.stack.columns;
+    Multiply({.table = table,
               .rows = rows,
               .segments = segments,
               .segment_length = group_inputs,
-              .b = panels[group],
+              .b = weights[group],
               .segment_depths = depths,
               .end_column = columns,
-              .initial = bias != nullptr ? bias + group * columns : nullptr,
-              .out = first_out + group * columns,
-              .out_stride = rows > 1 ? g.x.stride * g.output_channels : 0});
+              .bias = bias != nullptr ? bias + group * columns : nullptr,
+              .out = output + offset + group * columns,
+              .out_stride = rows > 1 ? g.x.stride * g.output_channels : 0,
+              .finish = epilogue.At(offset + group * columns)});
   }
 
-  const WindowGeometry& g;
-  const float* input;
-  PanelStack panels;
-  const float* bias;
+  const Epilogue& epilogue;
   int64_t group_inputs;
   int64_t max_taps;
   const float** tables = nullptr;
@@ -75,15 +73,11 @@ struct TransposedConv {
 
 absl::Status ConvTransposeKernel(const ConvTransposeAttrs& attrs, const KernelContext& k) {
   if (!HasTunedKernel(k)) return PlainConvolution(attrs, /*transposed=*/true, k);
-  const TensorView& weights = k.input(1);
-  const WindowGeometry g(attrs.window, weights.shape.begin() + 1, k);
-  const MatrixStack stack(weights.shape);
-  VMEXE_ASSIGN_OR_RETURN(const PanelStack panels, PanelsOf(weights, stack, k));
-  TransposedConv conv = {g,
-                         k.input(0).floats(),
-                         panels,
-                         k.optional_floats(kBiasOperand),
-                         weights.shape[weights.rank() - 2],
+  VMEXE_ASSIGN_OR_RETURN(const Convolution operands, ConvolutionOf(attrs, k));
+  const WindowGeometry& g = operands.g;
+  const MatrixStack& stack = operands.weights.stack;
+  const Epilogue epilogue(attrs.epilogue, k, kOperandsWithBias);
+  TransposedConv conv = {operands, epilogue, g.input_channels / stack.count,
                          g.z.kernel * g.y.kernel * g.x.kernel};
   VMEXE_ASSIGN_OR_RETURN(conv.tables,
                          k.Scratch<const float*>(conv.max_taps * kBlockRows, k.threads));
@@ -92,23 +86,23 @@ absl::Status ConvTransposeKernel(const ConvTransposeAttrs& attrs, const KernelCo
   std::fill_n(conv.zeros, conv.group_inputs, 0.0f);
 
   const int64_t channels = g.output_channels;
-  const ChainRunner epilogue(attrs.epilogue, k, kOperandsWithBias);
+
   const double cycles_per_pixel =
       CyclesPerRow(stack.rows / (g.y.stride * g.x.stride), stack.columns) *
       static_cast<double>(stack.count);
   ParallelFor(
       k.threads, g.num_pixels(), cycles_per_pixel, [&](int64_t begin, int64_t end, int worker) {
-        ForEachPixelRun(
-            g, begin, end, kBlockRows * g.x.stride, [&](const PixelRun& run, int64_t pixel) {
-              const int64_t pixels = run.end_x - run.first_x;
-              for (int64_t phase = 0; phase < std::min(g.x.stride, pixels); ++phase) {
-                for (int64_t group = 0; group < stack.count; ++group) {
-                  conv.RunPhase(run, run.first_x + phase, group,
-                                k.output().floats() + (pixel + phase) * channels, worker);
-                }
-              }
-              epilogue.Run(pixel * channels, (pixel + pixels) * channels);
-            });
+        ForEachPixelRun(g, begin, end, kBlockRows * g.x.stride,
+                        [&](const PixelRun& run, int64_t pixel) {
+                          const int64_t pixels = run.end_x - run.first_x;
+                          for (int64_t phase = 0; phase < std::min(g.x.stride, pixels); ++phase) {
+                            for (int64_t group = 0; group < stack.count; ++group) {
+                              conv.RunPhase(run, run.first_x + phase, group,
+                                            (pixel + phase) * channels, worker);
+                            }
+                          }
+                          epilogue.RunRest(pixel * channels, (pixel + pixels) * channels);
+                        });
       });
   return absl::OkStatus();
 }

@@ -10,12 +10,14 @@
 
 namespace vmexe {
 
-// memcpy, without the call for a single element.
+// memcpy, without the call for a single element or a box.
 inline void CopyBytes(const std::byte* from, int64_t bytes, std::byte* to) {
   if (bytes == 4) {
     std::memcpy(to, from, 4);
   } else if (bytes == 8) {
     std::memcpy(to, from, 8);
+  } else if (bytes == 16) {
+    std::memcpy(to, from, 16);
   } else {
     std::memcpy(to, from, bytes);
   }

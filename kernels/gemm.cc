@@ -19,7 +19,8 @@ constexpr int64_t kL2Floats = 128 * 1024;
 
 }  // namespace
 
-GemmTiling::GemmTiling(const Sizes& sizes, int threads) : sizes_(sizes) {
+GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int threads)
+    : sizes_(sizes), column_grain_(multiplier.pairs() ? kPairedColumns : kPanelWidth) {
   const int64_t all_rows = sizes.matrices * sizes.rows;
   // Below a few rows, the time goes into reading the weights.
   const auto passes = static_cast<double>(std::max<int64_t>(all_rows, 4) * sizes.groups);
@@ -27,13 +28,14 @@ GemmTiling::GemmTiling(const Sizes& sizes, int threads) : sizes_(sizes) {
       threads == 1 ? 1 : WorkersFor(threads, passes * CyclesPerRow(sizes.depth, sizes.columns));
   // Each thread reads all of one operand, which had better be the smaller.
   if (workers_ > 1 && sizes.groups == 1 &&
-      (all_rows < workers_ * kRowGrain || all_rows * 2 < sizes.columns)) {
-    column_parts_ = std::min<int64_t>(workers_, DivideRoundingUp(sizes.columns, kPanelWidth));
+      (all_rows < workers_ * kRowGrain || all_rows * 2 < sizes.columns ||
+       (all_rows <= kMaxBlockRows && sizes.depth * sizes.columns > kL2Floats))) {
+    column_parts_ = std::min<int64_t>(workers_, DivideRoundingUp(sizes.columns, column_grain_));
   }
   if (sizes.rows <= 2 * kRowGrain) {
     block_rows_ = sizes.rows;
-  } else if (sizes.depth * sizes.columns > kL2Floats) {
-    block_rows_ = 4 * kRowGrain;
+  } else if (multiplier.pairs() || sizes.depth * sizes.columns > kL2Floats) {
+    block_rows_ = kMaxBlockRows;
   } else {
     const int64_t fitting = kL1Floats / (sizes.depth + sizes.columns * sizes.groups);
     block_rows_ = std::clamp(fitting - fitting % kRowGrain, 2 * kRowGrain, kMaxBlockRows);
@@ -41,8 +43,8 @@ GemmTiling::GemmTiling(const Sizes& sizes, int threads) : sizes_(sizes) {
 }
 
 void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply,
-                     const ChainRunner* epilogue) const {
-  const int64_t panels = DivideRoundingUp(sizes_.columns, kPanelWidth);
+                     const Epilogue* epilogue) const {
+  const int64_t grains = DivideRoundingUp(sizes_.columns, column_grain_);
   // An item is one row of one part of the columns of one matrix.
   const auto run_items = [&](int64_t item, int64_t end, int worker) {
     while (item < end) {
@@ -58,16 +60,16 @@ void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply,
       }
       if (column_parts_ > 1) {
         const int64_t part = item / (sizes_.rows * sizes_.matrices);
-        block.first_column = panels * part / column_parts_ * kPanelWidth;
+        block.first_column = grains * part / column_parts_ * column_grain_;
         block.end_column =
-            std::min(panels * (part + 1) / column_parts_ * kPanelWidth, sizes_.columns);
+            std::min(grains * (part + 1) / column_parts_ * column_grain_, sizes_.columns);
       }
       int64_t left = std::min(end - item, sizes_.rows - block.first_row);
       for (item += left; left > 0; left -= block.rows, block.first_row += block.rows) {
         // The last two blocks share what is left, so that neither is a sliver.
         block.rows = left <= block_rows_ ? left : left < 2 * block_rows_ ? left / 2 : block_rows_;
         multiply(block);
-        if (epilogue != nullptr) Finish(block, *epilogue);
+        if (epilogue != nullptr && epilogue->has_rest()) RunRest(block, *epilogue);
       }
     }
   };
@@ -75,29 +77,13 @@ void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply,
               run_items);
 }
 
-void GemmTiling::Finish(const GemmBlock& block, const ChainRunner& epilogue) const {
+void GemmTiling::RunRest(const GemmBlock& block, const Epilogue& epilogue) const {
   const int64_t width = sizes_.groups * sizes_.columns;
   const int64_t first = (block.matrix * sizes_.rows + block.first_row) * width;
-  if (column_parts_ == 1) return epilogue.Run(first, first + block.rows * width);
+  if (column_parts_ == 1) return epilogue.RunRest(first, first + block.rows * width);
   for (int64_t row = 0; row < block.rows; ++row) {
-    epilogue.Run(first + row * width + block.first_column, first + row * width + block.end_column);
-  }
-}
-
-void MultiplyRows(const float* a, int64_t a_stride, const BlockProduct& whole) {
-  BlockProduct product = whole;
-  const float* rows[GemmTiling::kMaxBlockRows];
-  product.a = rows;
-  if (product.segment_length == 0) product.segment_length = product.b.depth;
-  for (int64_t left = product.rows;;) {
-    product.rows = std::min(left, GemmTiling::kMaxBlockRows);
-    for (int64_t row = 0; row < product.rows; ++row) rows[row] = a + row * a_stride;
-    Multiply(product);
-    left -= product.rows;
-    if (left == 0) return;
-    a += product.rows * a_stride;
-    product.out += product.rows * product.out_stride;
-    product.initial += product.rows * product.initial_stride;
+    epilogue.RunRest(first + row * width + block.first_column,
+                     first + row * width + block.end_column);
   }
 }
 

@@ -50,6 +50,14 @@ template <typename Visitor>
 absl::Status ForEachBlock(const Shape data, const TensorView indices, int batch_rank, int64_t begin,
                           int64_t end, const Visitor& visit) {
   const int addressed = static_cast<int>(indices.shape.back());
+  if (addressed == 1 && batch_rank == 0 && indices.dtype == DType::kInt64) {
+    for (int64_t row = begin, length = data[0]; row < end; ++row) {
+      int64_t index = indices.as<int64_t>()[row];
+      if (!ResolveIndex(index, length)) return BadIndex(index, length);
+      visit(row, index);
+    }
+    return absl::OkStatus();
+  }
   const int64_t per_batch = indices.shape.Count(batch_rank, indices.rank() - 1);
   for (int64_t row = begin; row < end; ++row) {
     int64_t block = batch_rank > 0 ? row / per_batch : 0;
@@ -146,6 +154,14 @@ absl::Status GatherKernel(const AxisAttrs& attrs, const KernelContext& k) {
   for (int64_t i = 0; i < count; ++i) {
     sources[i] = indices.IntegerAt(i);
     if (!ResolveIndex(sources[i], split.length)) return BadIndex(sources[i], split.length);
+  }
+  if (count == 1) {
+    StridedView view;
+    view.AddAxis(split.outer, split.length * split.inner);
+    view.AddAxis(split.inner, 1);
+    const int size = k.input(0).element_size();
+    view.Copy(k.input(0).data + sources[0] * split.inner * size, size, k.output().data, k.threads);
+    return absl::OkStatus();
   }
   Remap remap;
   remap.AddUnchangedAxis(split.outer);

@@ -19,11 +19,24 @@ struct Draw {
   uint64_t number;
 };
 
+// An array for each worker.
+template <typename T>
+struct PerWorker {
+  T* operator[](int worker) const { return reinterpret_cast<T*>(first + worker * stride); }
+
+  std::byte* first = nullptr;
+  int64_t stride = 0;
+};
+
 // What a kernel may ask of its context.
 class Workspace {
  public:
   // Temporary memory, which lasts until the kernel returns.
   virtual absl::StatusOr<std::byte*> Borrow(int64_t bytes) = 0;
+
+  // The same for each worker, in memory that no other worker's cache holds. Null if there is no
+  // room.
+  virtual PerWorker<std::byte> BorrowPrivate(int64_t bytes) = 0;
 
   // Counts the uses of each seed. Without one, a new one is made up.
   virtual Draw NextDraw(std::optional<int64_t> seed) = 0;
@@ -53,6 +66,17 @@ struct KernelContext {
     }
     VMEXE_ASSIGN_OR_RETURN(std::byte * bytes, workspace.Borrow(total * int64_t{sizeof(T)}));
     return reinterpret_cast<T*>(bytes);
+  }
+
+  template <typename T>
+  absl::StatusOr<PerWorker<T>> ScratchPerWorker(int64_t count, int workers) const {
+    count = RoundUp(count, kAlignment);
+    if (workers > 1 && count <= kMaxElements) {
+      const PerWorker<std::byte> own = workspace.BorrowPrivate(count * int64_t{sizeof(T)});
+      if (own.first != nullptr) return PerWorker<T>{own.first, own.stride};
+    }
+    VMEXE_ASSIGN_OR_RETURN(T * all, Scratch<T>(count, workers));
+    return PerWorker<T>{reinterpret_cast<std::byte*>(all), count * int64_t{sizeof(T)}};
   }
 
   absl::Span<const TensorView* const> inputs;  // Null where absent.

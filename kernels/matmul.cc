@@ -50,6 +50,10 @@ void MultiplyPlainly(const MatrixStack& stack, int batch_rank, const KernelConte
 
 }  // namespace
 
+Reuse MatMulReuse(const EpilogueAttrs& attrs, const KernelContext& k) {
+  return Epilogue::Reusing(attrs.epilogue, k, kOperandsWithBias);
+}
+
 absl::Status MatMulKernel(const EpilogueAttrs& attrs, const KernelContext& k) {
   const TensorView& a = k.input(0);
   const TensorView& b = k.input(1);
@@ -71,21 +75,26 @@ absl::Status MatMulKernel(const EpilogueAttrs& attrs, const KernelContext& k) {
     sizes.rows *= sizes.matrices;
     sizes.matrices = 1;
   }
-  const ChainRunner epilogue(attrs.epilogue, k, kOperandsWithBias);
+
+  VMEXE_ASSIGN_OR_RETURN(const Multiplier multiplier,
+                         Multiplier::For(sizes.rows, sizes.depth, sizes.columns, k));
+  const Epilogue epilogue(attrs.epilogue, k, kOperandsWithBias);
   const auto multiply = [&](const GemmBlock& block) {
     const int64_t a_row =
         SourceMatrix(a, out.shape, batch_rank, block.matrix) * sizes.rows + block.first_row;
-    MultiplyRows(
-        a.floats() + a_row * sizes.depth, sizes.depth,
-        {.rows = block.rows,
-         .b = panels[SourceMatrix(b, out.shape, batch_rank, block.matrix)],
-         .first_column = block.first_column,
-         .end_column = block.end_column,
-         .initial = k.optional_floats(kBiasOperand),
-         .out = out.floats() + (block.matrix * sizes.rows + block.first_row) * sizes.columns,
-         .out_stride = sizes.columns});
+    const int64_t offset = (block.matrix * sizes.rows + block.first_row) * sizes.columns;
+    multiplier(WithRows(a.floats() + a_row * sizes.depth, sizes.depth,
+                        {.rows = block.rows,
+                         .b = panels[SourceMatrix(b, out.shape, batch_rank, block.matrix)],
+                         .first_column = block.first_column,
+                         .end_column = block.end_column,
+                         .bias = k.optional_floats(kBiasOperand),
+                         .out = out.floats() + offset,
+                         .out_stride = sizes.columns,
+                         .finish = epilogue.At(offset)}),
+               block.worker);
   };
-  GemmTiling(sizes, k.threads).Run(multiply, &epilogue);
+  GemmTiling(sizes, multiplier, k.threads).Run(multiply, &epilogue);
   return absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@
 
 namespace vmexe {
 
+Reuse MatMulReuse(const EpilogueAttrs& attrs, const KernelContext& k);
 absl::Status MatMulKernel(const EpilogueAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe

@@ -62,7 +62,7 @@ void AveragePatch(const T* image, const Patch& patch, int64_t divisor, T* out) {
 template <typename T>
 void PoolRunOf(const WindowGeometry& g, const PixelRun& run, Pooling kind, const T* input, T* out) {
   if constexpr (std::is_same_v<T, float>) {
-    PoolRun(g, run, kind, input, out);
+    PoolRun(g, run, kind, {input, g.planes * g.y.input}, out);
   } else {
     const auto extent = [](const WindowAxis& axis, int64_t position) {
       const TapRange taps = axis.RealTaps(position);

@@ -94,11 +94,11 @@ class Recurrence {
                     .b = weights[block.matrix],
                     .first_column = block.first_column,
                     .end_column = block.end_column,
-                    .initial = Bias(block.matrix, 0),
+                    .bias = Bias(block.matrix, 0),
                     .out = from_input_ + (block.matrix * sizes.rows + block.first_row) * width_,
                     .out_stride = width_});
     };
-    GemmTiling(sizes, k_.threads).Run(multiply, nullptr);
+    GemmTiling(sizes, Multiplier(), k_.threads).Run(multiply, nullptr);
     return absl::OkStatus();
   }
 
@@ -112,7 +112,7 @@ class Recurrence {
                     .b = weights,
                     .first_column = first_column,
                     .end_column = end_column,
-                    .initial = Bias(direction, 1),
+                    .bias = Bias(direction, 1),
                     .out = out + begin * width_,
                     .out_stride = width_});
     };

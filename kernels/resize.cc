@@ -109,6 +109,13 @@ absl::Status ResizeNearest(const ResizeAttrs& attrs, const KernelContext& k) {
   return remap.Run(k);
 }
 
+// Two taps along the last axis, where BlendRows would have rows of one element.
+template <typename T>
+void BlendPairs(const T* in, const int64_t* indices, const T* weights, int64_t size, T* out) {
+  for (int64_t i = 0; i < size; ++i)
+    out[i] = weights[2 * i] * in[indices[2 * i]] + weights[2 * i + 1] * in[indices[2 * i + 1]];
+}
+
 template <typename T>
 absl::Status InterpolateAxis(const ResizeAttrs& attrs, const ResizedAxis& axis,
                              const AxisSplit& split, const T* in, T* out, const KernelContext& k) {
@@ -133,6 +140,15 @@ absl::Status InterpolateAxis(const ResizeAttrs& attrs, const ResizedAxis& axis,
     }
     if (total == 0 || !(attrs.antialias || attrs.exclude_outside)) continue;
     for (int64_t tap = 0; tap < taps; ++tap) weights[i * taps + tap] /= static_cast<T>(total);
+  }
+  if (split.inner == 1 && taps == 2) {
+    ParallelFor(k.threads, split.outer, 3 * static_cast<double>(axis.size()),
+                [&](int64_t row, int64_t end, int /*worker*/) {
+                  for (; row < end; ++row)
+                    BlendPairs(in + row * split.length, indices, weights, axis.size(),
+                               out + row * axis.size());
+                });
+    return absl::OkStatus();
   }
   const double cycles =
       10 + CyclesToMove(split.inner * int64_t{sizeof(T)}) * static_cast<double>(taps);

@@ -1,11 +1,15 @@
 #include "kernels/selection.h"
 
 #include <algorithm>
+#include <cmath>
 #include <compare>
 #include <cstdlib>
 #include <numeric>
 
 #include "kernels/parallel.h"
+#include "kernels/ranking.h"
+#include "kernels/simd/overlap.h"
+#include "kernels/simd/statistics.h"
 #include "kernels/sort_key.h"
 
 namespace vmexe {
@@ -43,6 +47,38 @@ void SelectBest(const TopKAttrs& attrs, const T* line, const AxisSplit& split, i
   std::sort(best, best + count);
 }
 
+// The usual case, in vectors: the greatest floats of long rows, none of them NaN.
+bool CanRank(const TopKAttrs& attrs, const TensorView& x, const AxisSplit& split, int64_t count) {
+  return x.dtype == DType::kFloat32 && attrs.largest && !attrs.prefer_last && split.inner == 1 &&
+         count > 1 && split.length >= 64 && split.length <= INT32_MAX - kIndexSlack &&
+         !std::isnan(ReduceRow(Reduction::kMax, x.floats(), x.count()));
+}
+
+absl::Status RankRows(const AxisSplit& split, int64_t count, const KernelContext& k) {
+  const int workers = static_cast<int>(std::min<int64_t>(k.threads, split.outer));
+  VMEXE_ASSIGN_OR_RETURN(const PerWorker<int32_t> indices,
+                         k.ScratchPerWorker<int32_t>(split.length + kIndexSlack, workers));
+  VMEXE_ASSIGN_OR_RETURN(const PerWorker<uint64_t> keys,
+                         k.ScratchPerWorker<uint64_t>(split.length + kIndexSlack, workers));
+  ParallelFor(workers, split.outer, static_cast<double>(split.length + 40 * count),
+              [&](int64_t row, int64_t end, int worker) {
+                for (; row < end; ++row) {
+                  const float* scores = k.input(0).floats() + row * split.length;
+                  float* values = k.output(0).floats() + row * count;
+                  int64_t* places = k.output(1).as<int64_t>() + row * count;
+                  Ranking ranking(scores, split.length, std::nullopt, count * 3 / 2,
+                                  indices[worker], keys[worker]);
+                  for (int64_t done = 0; done < count;) {
+                    for (const int32_t index : ranking.NextBand().subspan(0, count - done)) {
+                      values[done] = scores[index];
+                      places[done++] = index;
+                    }
+                  }
+                }
+              });
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status TopKKernel(const TopKAttrs& attrs, const KernelContext& k) {
@@ -50,6 +86,7 @@ absl::Status TopKKernel(const TopKAttrs& attrs, const KernelContext& k) {
   const int axis = WrapAxis(attrs.axis, x.rank());
   const AxisSplit split(x.shape, axis);
   const int64_t count = k.output().shape[axis];
+  if (CanRank(attrs, x, split, count)) return RankRows(split, count, k);
   VMEXE_ASSIGN_OR_RETURN(Ranked * scratch, k.Scratch<Ranked>(2 * count, k.threads));
   ParallelFor(k.threads, split.outer * split.inner, 4 * static_cast<double>(split.length),
               [&](int64_t begin, int64_t end, int worker) {

@@ -58,6 +58,7 @@ struct WindowAxis {
 struct WindowGeometry {
   static constexpr int kMaxAxes = 3;
 
+  WindowGeometry() = default;
   // `kernel` has a size for each spatial axis.
   WindowGeometry(const Window& window, const int64_t* kernel, const KernelContext& k);
 
@@ -88,6 +89,14 @@ class WindowWalk {
   bool transposed_;
   int64_t taps_ = 1;
   WindowAxis axes_[kMaxRank];
+};
+
+// The last `rows` rows of a batch of images. Rows are counted through the batch.
+struct RowRing {
+  int64_t PlaceOf(int64_t row) const { return row < rows || row == 0 ? row : row % rows; }
+
+  const float* data;
+  int64_t rows;
 };
 
 // A run of output pixels within one row.

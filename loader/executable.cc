@@ -7,6 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "bytecode/file_format.h"
 #include "bytecode/verifier.h"
+#include "kernels/simd/limit.h"
 
 namespace vmexe {
 namespace {
@@ -43,6 +44,7 @@ absl::StatusOr<Executable::Ptr> Executable::FromContents(const FileContents& con
 }
 
 absl::StatusOr<Executable::Ptr> Executable::FromProgram(Program program, FileContents file) {
+  VMEXE_RETURN_IF_ERROR(ApplySimdLimit());
   VMEXE_RETURN_IF_ERROR(Verify(program));
   return Ptr(new Executable(std::move(program), std::move(file)));
 }

@@ -29,7 +29,9 @@ AttributeVisitor::AttributeVisitor(AttributeList list, bool reading)
     : list_(std::move(list)), reading_(reading) {}
 
 template <typename T>
-void AttributeVisitor::Transfer(const char* name, T& field) {
+void AttributeVisitor::Transfer(const char* field_name, T& field) {
+  const std::string name = prefix_ + field_name;
+
   if (!reading_) {
     list_.push_back({name, field});
     return;
@@ -75,6 +77,11 @@ int AttributeVisitor::TransferChoice(const char* name, int index,
   if (found != choices.end()) return static_cast<int>(found - choices.begin());
   status_.Update(Unsupported("attribute '", name, "' has the unknown value '", text, "'"));
   return index;
+}
+
+bool AttributeVisitor::HasPrefixed() const {
+  return std::any_of(list_.begin(), list_.end(),
+                     [&](const Attribute& a) { return a.name.starts_with(prefix_); });
 }
 
 absl::Status AttributeVisitor::FinishReading() const {

@@ -61,17 +61,27 @@ class AttributeVisitor {
     field = static_cast<Enum>(TransferChoice(name, static_cast<int>(field), choices));
   }
 
+  // A struct within the struct. Its fields are named "group.field".
+  template <typename Attrs>
+  void Group(const std::string& name, Attrs& attrs) {
+    prefix_ = name + ".";
+    if (!reading_ || HasPrefixed()) attrs.Visit(*this);
+    prefix_.clear();
+  }
+
  private:
   AttributeVisitor(AttributeList list, bool reading);
 
   template <typename T>
   void Transfer(const char* name, T& field);
   int TransferChoice(const char* name, int index, absl::Span<const char* const> choices);
+  bool HasPrefixed() const;
   absl::Status FinishReading() const;
   AttributeList Without(const AttributeList& defaults) const;
 
   AttributeList list_;  // What is still to be read, or has been written.
   bool reading_;
+  std::string prefix_;
   absl::Status status_;
 };
 

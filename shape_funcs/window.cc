@@ -46,32 +46,59 @@ Dim HeadOf(Dim total, Padding padding) {
   return padding == Padding::kSameUpper ? half : total - half;
 }
 
+Slide CheckedSlide(Dim length, const Window& window, int axis, Dim kernel, WindowRounding rounding,
+                   ShapeContext& c) {
+  const Dim span = SpanOf(window, axis, kernel, c);
+  const Slide slide = SlideOver(length, window, axis, kernel, rounding);
+  if (window.padding == Padding::kExplicit) {
+    c.Require(AtMost(0, length + slide.head + slide.tail - span),
+              "the padded input is shorter than the window");
+  } else {
+    c.Require(AtMost(slide.head + slide.tail, kMaxElements), "the window is too large",
+              ErrorKind::kOutOfRange);
+  }
+  return slide;
+}
+
 // Counts the windows along one spatial axis, and maps them onto the input.
 Dim SlideWindow(const Window& window, int axis, Dim kernel, WindowRounding rounding,
                 ShapeContext& c) {
   const Dim length = c.size(0, axis + 1);
-  const Dim stride = window.stride(axis);
-  const Dim span = SpanOf(window, axis, kernel, c);
-  Dim head = window.head(axis);
-  Dim tail = window.tail(axis);
-  Dim count;
-  if (window.padding == Padding::kExplicit) {
-    const Dim slack = length + head + tail - span;
-    c.Require(AtMost(0, slack), "the padded input is shorter than the window");
-    count =
-        (rounding == WindowRounding::kFloor ? FloorDiv(slack, stride) : CeilDiv(slack, stride)) + 1;
-    if (rounding == WindowRounding::kCeilInside) {
-      count = count - AtMost(length + head, (count - 1) * stride);
-    }
-  } else {
-    count = CeilDiv(length, stride);
-    const Dim total = Max((count - 1) * stride + span - length, 0);
-    c.Require(AtMost(total, kMaxElements), "the window is too large", ErrorKind::kOutOfRange);
-    head = HeadOf(total, window.padding);
-    tail = total - head;
+  const Slide slide = CheckedSlide(length, window, axis, kernel, rounding, c);
+  c.Map(axis + 1, 0 - slide.head, window.stride(axis), length + slide.tail);
+  return slide.count;
+}
+
+// Changes `image` into the result of a block's stage.
+absl::Status ApplyStage(const ConvBlockAttrs& attrs, int index, Dims& image, ShapeContext& c) {
+  using Kind = ConvBlockAttrs::Stage::Kind;
+  const ConvBlockAttrs::Stage& stage = attrs.stages[index];
+  if (stage.kind == Kind::kInterleave) {
+    image = {image[0], image[2], image[3], image[1]};
+    return index == 0 ? absl::OkStatus() : TypeError("only the first stage can interleave");
   }
-  c.Map(axis + 1, 0 - head, stride, length + tail);
-  return count;
+  VMEXE_RETURN_IF_ERROR(
+      CheckWindow(stage.window, static_cast<int>(stage.kernel.size()), c).status());
+  VMEXE_RETURN_IF_ERROR(CheckList(stage.kernel, 2, 1, "kernel"));
+  for (int axis = 0; axis < 2; ++axis) {
+    image[1 + axis] =
+        CheckedSlide(image[1 + axis], stage.window, axis, stage.kernel[axis], stage.rounding, c)
+            .count;
+  }
+  if (!stage.has_weights()) return absl::OkStatus();
+
+  const int weights = ConvBlockAttrs::WeightsOf(index);
+  Dims expected = {stage.kernel[0], stage.kernel[1], image.back()};
+  if (!c.has(weights) || c.rank(weights) != (stage.kind == Kind::kConv ? 5 : 3))
+    return ShapeMismatch("stage ", index, " has no weights of the right rank");
+  if (stage.kind == Kind::kConv)
+    expected = {1, expected[0], expected[1], expected[2], c.size(weights, 4)};
+  for (int axis = 0; axis < c.rank(weights); ++axis)
+    c.Unify(expected[axis], c.size(weights, axis), "the sizes of a stage and its weights");
+  image.back() = expected.back();
+  if (const int bias = ConvBlockAttrs::BiasOf(index); c.has(bias))
+    c.Unify(image.back(), c.count(bias), "output channels and biases");
+  return absl::OkStatus();
 }
 
 // Checks x against grouped weights, and returns the output channels.
@@ -89,6 +116,24 @@ absl::Status FinishConv(ShapeContext& c, Dims& out, Dim channels) {
 }
 
 }  // namespace
+
+Slide SlideOver(Dim length, const Window& window, int axis, Dim kernel, WindowRounding rounding) {
+  const Dim stride = window.stride(axis);
+  const Dim span = (kernel - 1) * window.dilation(axis) + 1;
+  if (window.padding != Padding::kExplicit) {
+    const Dim count = CeilDiv(length, stride);
+    const Dim total = Max((count - 1) * stride + span - length, 0);
+    const Dim head = HeadOf(total, window.padding);
+    return {count, head, total - head};
+  }
+  const Dim head = window.head(axis);
+  const Dim slack = length + head + window.tail(axis) - span;
+  Dim count =
+      (rounding == WindowRounding::kFloor ? FloorDiv(slack, stride) : CeilDiv(slack, stride)) + 1;
+  if (rounding == WindowRounding::kCeilInside)
+    count = count - AtMost(length + head, (count - 1) * stride);
+  return {count, head, window.tail(axis)};
+}
 
 absl::Status ConvShape(const ConvAttrs& attrs, ShapeContext& c) {
   VMEXE_ASSIGN_OR_RETURN(const int spatial, CheckWindow(attrs.window, c.rank(1) - 3, c));
@@ -108,6 +153,26 @@ absl::Status DepthwiseConvShape(const ConvAttrs& attrs, ShapeContext& c) {
   return FinishConv(
       c, out,
       c.Unify(c.size(0, spatial + 1), c.size(1, spatial), "the channels of input and weights"));
+}
+
+absl::Status ConvBlockShape(const ConvBlockAttrs& attrs, ShapeContext& c) {
+  const int stages = attrs.num_stages();
+  if (c.dtype(0) != DType::kFloat32 || c.rank(0) != 4)
+    return TypeError("the image must be float32, of rank 4");
+  if (stages == 0 || attrs.stages[stages - 1].activation.kind != Activation::Kind::kNone ||
+      (!attrs.epilogue.empty() && !attrs.stages[stages - 1].has_weights())) {
+    return TypeError("the last stage does not fit the epilogue");
+  }
+  Dims image = c.shape(0);
+  for (int stage = 0; stage < stages; ++stage) {
+    VMEXE_RETURN_IF_ERROR(ApplyStage(attrs, stage, image, c));
+    if (AllKnown(image)) {
+      c.Require(AtMost(Max(image[0], 1) * Max(image[1], 1) * Max(image[2], 1) * Max(image[3], 1),
+                       kMaxElements),
+                "an image is above the limit of 2^48 elements", ErrorKind::kResourceExhausted);
+    }
+  }
+  return SetOutputWithEpilogue(c, image, ConvBlockAttrs::kNumOperands);
 }
 
 absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c) {

@@ -3,15 +3,18 @@
 #ifndef VMEXE_SHAPE_FUNCS_WINDOW_H_
 #define VMEXE_SHAPE_FUNCS_WINDOW_H_
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
+#include "shape_funcs/activation.h"
 #include "shape_funcs/arithmetic.h"
 
 namespace vmexe {
 
 // SAME padding puts an odd element at the upper or at the lower end.
 enum class Padding : uint8_t { kExplicit, kSameUpper, kSameLower };
+inline constexpr const char* kPaddingNames[] = {"explicit", "same_upper", "same_lower"};
 
 // An empty list stands for all ones, or for no padding.
 struct Window {
@@ -28,7 +31,7 @@ struct Window {
     v.Field("strides", strides);
     v.Field("dilations", dilations);
     v.Field("pads", pads);
-    v.Choice("padding", padding, {"explicit", "same_upper", "same_lower"});
+    v.Choice("padding", padding, kPaddingNames);
   }
 };
 
@@ -70,6 +73,8 @@ enum class WindowRounding : uint8_t {
   kCeil,
   kCeilInside,  // Drops a last window that would start in the tail padding.
 };
+inline constexpr const char* kRoundingNames[] = {"floor", "ceil", "ceil_inside"};
+
 struct PoolAttrs {
   Pooling kind = Pooling::kMax;
   std::vector<int64_t> kernel;
@@ -79,10 +84,64 @@ struct PoolAttrs {
     v.Choice("kind", kind, {"max", "average", "average_with_padding", "sum"});
     v.Field("kernel", kernel);
     window.Visit(v);
-    v.Choice("rounding", rounding, {"floor", "ceil", "ceil_inside"});
+    v.Choice("rounding", rounding, kRoundingNames);
   }
 };
 absl::Status PoolShape(const PoolAttrs& attrs, ShapeContext& c);
+
+// conv_block(x, weights?, bias?, weights?, bias?, ..., epilogue...): stages that follow each
+// other on a two-dimensional float32 image. Each has its two places among the operands.
+struct ConvBlockAttrs : EpilogueAttrs {
+  static constexpr int kMaxStages = 14;
+  static constexpr int WeightsOf(int stage) { return 1 + 2 * stage; }
+  static constexpr int BiasOf(int stage) { return 2 + 2 * stage; }
+  static constexpr int kNumOperands = 1 + 2 * kMaxStages;
+
+  struct Stage {
+    enum class Kind : uint8_t {
+      kNone,        // There are no more.
+      kInterleave,  // From [batch, channels, height, width]. Only the first can be this.
+      kConv,        // In one group.
+      kDepthwise,
+      kMaxPool,
+    };
+    bool has_weights() const { return kind == Kind::kConv || kind == Kind::kDepthwise; }
+
+    Kind kind = Kind::kNone;
+    std::vector<int64_t> kernel;
+    Window window;
+    WindowRounding rounding = WindowRounding::kFloor;
+    Activation activation;  // Only if it has weights. For the last stage, that is the epilogue.
+    void Visit(AttributeVisitor& v) {
+      v.Choice("kind", kind, {"none", "interleave", "conv", "depthwise", "max_pool"});
+      v.Field("kernel", kernel);
+      window.Visit(v);
+      v.Choice("rounding", rounding, kRoundingNames);
+      activation.Visit(v);
+    }
+  };
+
+  int num_stages() const {
+    int count = 0;
+    while (count < kMaxStages && stages[count].kind != Stage::Kind::kNone) ++count;
+    return count;
+  }
+
+  std::array<Stage, kMaxStages> stages;
+  void Visit(AttributeVisitor& v) {
+    for (int i = 0; i < kMaxStages; ++i) v.Group(std::to_string(i), stages[i]);
+    EpilogueAttrs::Visit(v);
+  }
+};
+absl::Status ConvBlockShape(const ConvBlockAttrs& attrs, ShapeContext& c);
+
+// The windows along one axis, and the padding that they need.
+struct Slide {
+  Dim count;
+  Dim head;
+  Dim tail;
+};
+Slide SlideOver(Dim length, const Window& window, int axis, Dim kernel, WindowRounding rounding);
 
 // window_positions(x, kernel): [windows..., taps], the pixel of one image under each
 // tap of each window, counted in row-major order. Padding gives the number of pixels.
@@ -92,7 +151,7 @@ struct WindowPositionsAttrs {
 
   void Visit(AttributeVisitor& v) {
     window.Visit(v);
-    v.Choice("rounding", rounding, {"floor", "ceil", "ceil_inside"});
+    v.Choice("rounding", rounding, kRoundingNames);
   }
 };
 absl::Status WindowPositionsShape(const WindowPositionsAttrs& attrs, ShapeContext& c);

@@ -34,7 +34,7 @@ absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observe
         steps = 0;
         if (Clock::now() > *deadline) return Cancelled("the run passed its time limit");
       }
-      if (observer != nullptr) observer->Before(*function, instruction);
+      if (observer != nullptr) observer->Before(*function, instruction, registers_);
     }
     switch (instruction.opcode) {
       case Opcode::kJumpUnless:
@@ -198,7 +198,7 @@ absl::Status Interpreter::Enter(const Function& function, const Instruction* cal
   if (tensor_stack_.size() < tensors) tensor_stack_.resize(tensors);
   if (integer_stack_.size() < integers) integer_stack_.resize(integers);
   frames_.push_back(frame);
-  registers_ = {tensor_stack_.data() + frame.first_tensor,
+  registers_ = {constants_.data(), tensor_stack_.data() + frame.first_tensor,
                 integer_stack_.data() + frame.first_integer};
   for (size_t i = 0; i < function.tensor_registers.size(); ++i) {
     registers_.tensors[i].dtype = function.tensor_registers[i];
@@ -215,7 +215,7 @@ void Interpreter::Leave() {
   }
   frames_.pop_back();
   if (frames_.empty()) return;
-  registers_ = {tensor_stack_.data() + frames_.back().first_tensor,
+  registers_ = {constants_.data(), tensor_stack_.data() + frames_.back().first_tensor,
                 integer_stack_.data() + frames_.back().first_integer};
 }
 

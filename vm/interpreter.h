@@ -53,9 +53,7 @@ class Interpreter {
   void Unstage(const Operands& destinations);
   void ReleaseLastUses(const Operands& operands);
 
-  const Tensor& TensorAt(const Operand& operand) const {
-    return (operand.bank == Bank::kTensor ? registers_.tensors : constants_.data())[operand.index];
-  }
+  const Tensor& TensorAt(const Operand& operand) const { return registers_.TensorAt(operand); }
   int64_t IntegerAt(const Operand& operand) const {
     return operand.bank == Bank::kLiteral ? operand.index : registers_.integers[operand.index];
   }

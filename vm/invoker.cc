@@ -10,6 +10,15 @@
 namespace vmexe {
 namespace {
 
+// The address sanitizer sees the bounds of a temporary only if that is from the pool.
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+constexpr bool kChecksBounds = true;
+#else
+constexpr bool kChecksBounds = false;
+#endif
+
+constexpr int64_t kPrivateBytes = 960 << 10;  // For each worker: about its L2 cache.
+
 const Tensor& AsTensor(const TensorView* view) { return *static_cast<const Tensor*>(view); }
 Tensor& AsTensor(TensorView* view) { return *static_cast<Tensor*>(view); }
 
@@ -27,6 +36,12 @@ const Tensor* FindDonor(absl::Span<const TensorView* const> inputs, uint32_t can
 }
 
 }  // namespace
+
+void Invoker::set_threads(int threads) {
+  threads_ = threads;
+  private_arena_.reset();
+  private_scratch_ = nullptr;
+}
 
 absl::Status Invoker::Invoke(const Operator& op, const void* attrs,
                              absl::Span<const TensorView* const> inputs, uint32_t expendable,
@@ -59,7 +74,7 @@ absl::Status Invoker::Invoke(const Operator& op, const void* attrs,
 
   absl::Status status = op.kernel(attrs, k);
   scratch_.clear();
-  small_scratch_used_ = 0;
+  small_scratch_used_ = private_scratch_used_ = 0;
   return status;
 }
 
@@ -70,14 +85,22 @@ absl::Status Invoker::Allocate(Tensor& tensor, int64_t bytes) {
 }
 
 absl::StatusOr<std::byte*> Invoker::Borrow(int64_t bytes) {
-#ifndef ABSL_HAVE_ADDRESS_SANITIZER  // It should see the bounds of each temporary.
-  if (bytes <= std::ssize(small_scratch_) - small_scratch_used_) {
+  if (!kChecksBounds && bytes <= std::ssize(small_scratch_) - small_scratch_used_) {
     return small_scratch_ +
            std::exchange(small_scratch_used_, small_scratch_used_ + RoundUp(bytes, kAlignment));
   }
-#endif
+
   VMEXE_ASSIGN_OR_RETURN(BufferRef buffer, pool_.Allocate(bytes));
   return scratch_.emplace_back(std::move(buffer))->data();
+}
+
+PerWorker<std::byte> Invoker::BorrowPrivate(int64_t bytes) {
+  if (kChecksBounds || bytes > kPrivateBytes - private_scratch_used_) return {};
+  if (private_scratch_ == nullptr)
+    private_scratch_ = private_arena_.emplace(0).Allocate(threads_ * kPrivateBytes).data;
+  if (private_scratch_ == nullptr) return {};
+  return {private_scratch_ + std::exchange(private_scratch_used_, private_scratch_used_ + bytes),
+          kPrivateBytes};
 }
 
 Draw Invoker::NextDraw(std::optional<int64_t> seed) {

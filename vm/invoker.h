@@ -19,7 +19,7 @@ class Invoker final : private Workspace {
   explicit Invoker(Pool& pool) : pool_(pool) {}
 
   int threads() const { return threads_; }
-  void set_threads(int threads) { threads_ = threads; }
+  void set_threads(int threads);
 
   // Every view is a Tensor whose dtype has passed Operator::ResultTypes, and the
   // outputs are empty. `expendable` has a bit for each of the first 32 inputs
@@ -31,6 +31,7 @@ class Invoker final : private Workspace {
  private:
   absl::Status Allocate(Tensor& tensor, int64_t bytes);
   absl::StatusOr<std::byte*> Borrow(int64_t bytes) override;
+  PerWorker<std::byte> BorrowPrivate(int64_t bytes) override;
   Draw NextDraw(std::optional<int64_t> seed) override;
 
   Pool& pool_;
@@ -40,6 +41,11 @@ class Invoker final : private Workspace {
   // Tiny temporaries would cost more to allocate than to use.
   [[maybe_unused]] alignas(kAlignment) std::byte small_scratch_[1024];
   int64_t small_scratch_used_ = 0;
+  // The pool hands the same bytes to one worker after another, and each would first have to
+  // take them from the last one's cache.
+  std::optional<Arena> private_arena_;
+  std::byte* private_scratch_ = nullptr;
+  int64_t private_scratch_used_ = 0;
 };
 
 // Calls operators outside any program, as constant folding does.

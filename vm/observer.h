@@ -11,6 +11,11 @@ namespace vmexe {
 
 // The registers of the running function.
 struct Registers {
+  const Tensor& TensorAt(const Operand& operand) const {
+    return (operand.bank == Bank::kTensor ? tensors : constants)[operand.index];
+  }
+
+  const Tensor* constants;
   Tensor* tensors;
   int64_t* integers;
 };
@@ -19,7 +24,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  virtual void Before(const Function& function, const Instruction& instruction) = 0;
+  virtual void Before(const Function& function, const Instruction& instruction,
+                      Registers registers) = 0;
   // Only for an instruction that succeeded and did not transfer control.
   virtual void After(const Instruction& instruction, Registers registers) = 0;
 };

@@ -4,12 +4,19 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "nlohmann/json.hpp"
 
 namespace vmexe {
 
-void Profiler::Before(const Function& /*function*/, const Instruction& instruction) {
-  if (instruction.opcode == Opcode::kInvoke) started_ = Clock::now();
+void Profiler::Before(const Function& /*function*/, const Instruction& instruction,
+                      Registers registers) {
+  if (instruction.opcode != Opcode::kInvoke) return;
+  operands_ =
+      absl::StrJoin(instruction.inputs, ", ", [&](std::string* out, const Operand& operand) {
+        out->append(operand.is_tensor() ? TypeString(registers.TensorAt(operand)) : "_");
+      });
+  started_ = Clock::now();
 }
 
 void Profiler::After(const Instruction& instruction, Registers registers) {
@@ -20,7 +27,7 @@ void Profiler::After(const Instruction& instruction, Registers registers) {
   total.time += duration;
   if (events_.size() < kMaxEvents) {
     events_.push_back({&instruction, started_ - created_, duration,
-                       registers.tensors[instruction.outputs[0].index]});
+                       registers.tensors[instruction.outputs[0].index], std::move(operands_)});
   }
 }
 
@@ -53,6 +60,7 @@ std::string Profiler::TraceJson() const {
          {"args",
           {{"source", instruction.origin},
            {"attributes", ToString(instruction.op->write_attrs(instruction.attrs.get()))},
+           {"operands", event.operands},
            {"result", TypeString(event.result)}}}});
   }
   // Names come from models, and need not be UTF-8.

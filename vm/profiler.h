@@ -17,7 +17,8 @@ class Profiler final : public Observer {
   // Later calls count in the summary only, so a long loop cannot fill memory.
   static constexpr size_t kMaxEvents = 200'000;
 
-  void Before(const Function& function, const Instruction& instruction) override;
+  void Before(const Function& function, const Instruction& instruction,
+              Registers registers) override;
   void After(const Instruction& instruction, Registers registers) override;
 
   // A table of time per operator, largest first.
@@ -33,7 +34,8 @@ class Profiler final : public Observer {
     const Instruction* instruction;
     Microseconds start;
     Microseconds duration;
-    TensorView result;  // Its type only.
+    TensorView result;     // Its type only.
+    std::string operands;  // Their types.
   };
   struct Total {
     int64_t calls = 0;
@@ -42,6 +44,7 @@ class Profiler final : public Observer {
 
   Clock::time_point created_ = Clock::now();
   Clock::time_point started_;
+  std::string operands_;
   std::vector<Event> events_;
   absl::flat_hash_map<const Operator*, Total> totals_;
 };

@@ -5,7 +5,8 @@
 
 namespace vmexe {
 
-void Tracer::Before(const Function& function, const Instruction& instruction) {
+void Tracer::Before(const Function& function, const Instruction& instruction,
+                    Registers /*registers*/) {
   out_ << absl::StrFormat("@%s %4d  %s\n", function.name, &instruction - function.code.data(),
                           Disassemble(program_, instruction));
 }

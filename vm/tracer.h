@@ -12,7 +12,8 @@ class Tracer final : public Observer {
  public:
   Tracer(const Program& program, std::ostream& out) : program_(program), out_(out) {}
 
-  void Before(const Function& function, const Instruction& instruction) override;
+  void Before(const Function& function, const Instruction& instruction,
+              Registers registers) override;
   void After(const Instruction& instruction, Registers registers) override;
 
  private:

@@ -153,7 +153,7 @@ def detr() -> Recipe:
     )
 
 
-RECIPES: dict[str, Callable[[], Recipe]] = {
+RECIPES: dict[str, Callable[..., Recipe]] = {
     "minilm": minilm,
     "distilgpt2": distilgpt2,
     "t5": t5,

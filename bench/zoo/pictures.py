@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import skimage.data
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 
 NAMES = ["astronaut", "coffee", "chelsea", "rocket"]
 
@@ -27,3 +27,16 @@ def picture(random: np.random.Generator, height: int, width: int) -> NDArray[np.
     )
     pixels = np.asarray(image.resize((width, height), box=box), np.float32) / np.float32(255)
     return np.ascontiguousarray(pixels.transpose(2, 0, 1))
+
+
+def signboard(random: np.random.Generator, height: int, width: int) -> NDArray[np.float32]:
+    """A picture with some lines of text on it."""
+    text = Image.new("L", (width, height))
+    for top in range(20, height - 40, 80):
+        ImageDraw.Draw(text).text(
+            (20, top), f"Platform {random.integers(10**6)}", 255, font_size=32
+        )
+    brightest: NDArray[np.float32] = np.maximum(
+        picture(random, height, width) / 3, np.asarray(text) / 255
+    )
+    return brightest.astype(np.float32)

@@ -6,12 +6,15 @@ namespace ir {
 absl::Status Optimize(Module& module, const Progress& progress) {
   progress("optimizing", 0);
   RemoveDeadCode(module);
-  for (const auto pass : {FuseAttention, PropagateLayouts, FoldChannelAffines}) {
+  for (const auto pass : {LimitSuppression, FuseAttention, PropagateLayouts, FoldChannelAffines}) {
     VMEXE_ASSIGN_OR_RETURN(module, pass(module));
   }
   FoldWeights(module, progress);
   progress("fusing", 0);
-  VMEXE_ASSIGN_OR_RETURN(module, FuseElementwise(module));
+  for (const auto pass : {HoistProducts, FuseElementwise, FuseConvBlocks}) {
+    VMEXE_ASSIGN_OR_RETURN(module, pass(module));
+  }
+  FoldWeights(module, progress);
   SinkIntegers(module);
   PackWeights(module, progress);
   return absl::OkStatus();

@@ -16,6 +16,7 @@ bool TakesPanels(const Node& node, int operand) {
       node.op->OperandLetter(operand) != 'W')
     return false;
   const int rank = weights->type.rank();
+  if (node.op == &ops::kConvBlock) return rank == 5;  // The others are depthwise.
   return node.op == &ops::kMatMul ? rank == 2 || rank == 3
                                   : rank >= 3 && rank <= 3 + WindowGeometry::kMaxAxes;
 }

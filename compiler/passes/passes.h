@@ -13,6 +13,9 @@ absl::Status Optimize(Module& module, const Progress& progress = IgnoreProgress)
 // Also drops the results of an `if` that nothing reads.
 void RemoveDeadCode(Module& module);
 
+// Stops a non-maximum suppression at the number of rows that a later slice keeps.
+absl::StatusOr<Module> LimitSuppression(const Module& module);
+
 // Joins two matrix products and the softmax between them, with any scale and mask.
 absl::StatusOr<Module> FuseAttention(const Module& module);
 
@@ -27,8 +30,15 @@ absl::StatusOr<Module> FoldChannelAffines(const Module& module);
 // Computes the pending values one by one, and frees each constant after its last use.
 void FoldWeights(Module& module, const Progress& progress);
 
+// Where a loop multiplies each element of a sequence by the same weights, multiplies
+// the whole sequence before the loop.
+absl::StatusOr<Module> HoistProducts(const Module& module);
+
 // Joins elementwise nodes into chains, and chains to their producers as epilogues.
 absl::StatusOr<Module> FuseElementwise(const Module& module);
+
+// Joins runs of light convolutions and pools, whose images need then never leave the cache.
+absl::StatusOr<Module> FuseConvBlocks(const Module& module);
 
 // Moves integer arithmetic, and the tensors packed from it, into the only branch
 // that reads them. The module must have no dead code.

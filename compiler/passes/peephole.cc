@@ -8,6 +8,7 @@
 #include "compiler/ir/emit.h"
 #include "compiler/ir/term.h"
 #include "compiler/passes/formulas.h"
+#include "compiler/passes/indexing_rules.h"
 
 namespace vmexe {
 namespace ir {
@@ -175,8 +176,9 @@ bool IsReshape(const Node& node) {
 }
 
 Value* ApplyPeepholeRules(Builder& b, const Node& node) {
-  for (const auto rule : {DropIdentity, MergeTransposes, MergeReshapes, ReduceStrength,
-                          RecognizeFormula, ChooseDepthwise, UntransposeConv, AbsorbPadding}) {
+  for (const auto rule :
+       {DropIdentity, MergeTransposes, MergeReshapes, ReduceStrength, RecognizeFormula,
+        IndexByBlocks, ChooseDepthwise, UntransposeConv, AbsorbPadding}) {
     if (Value* simpler = rule(b, node)) return simpler;
   }
   return nullptr;

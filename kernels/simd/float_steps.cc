@@ -28,8 +28,8 @@ HWY_INLINE Vec Apply(Vec a, Vec b, Vec c) {
     case Fn::kTanh: return Tanh(a);
     case Fn::kErf: return Erf(a);
     case Fn::kSigmoid: return Sigmoid(a);
-    case Fn::kHardSwish: return a * Clip(hn::MulAdd(a, Splat(1.0f / 6), Splat(0.5f)), zero, one);
-    case Fn::kGelu: return a * Splat(0.5f) * (one + Erf(a * Splat(0.707106781f)));
+    case Fn::kHardSwish: return HardSwish(a);
+    case Fn::kGelu: return Gelu(a);
     case Fn::kGeluTanh:
       return a * Splat(0.5f) * (one + Tanh(a * Polynomial(a * a, 0.797884561f, 0.0356774081f)));
     case Fn::kFloor: return hn::Floor(a);

@@ -23,6 +23,8 @@ constexpr int kUsualVectors = kRegisters / 8;
 
 // So deep a slab of B stays in L2 while all the rows of a block pass over it.
 constexpr int64_t kMaxDepth = 1280;
+// Larger weights are taken not to be in L2 yet.
+constexpr int64_t kMaxCachedFloats = 32 * 1024;
 
 // A tile needs registers for its sums, one row of B and one element of A. Wide
 // tiles serve only one or two rows, where narrow ones would wait on latency.
@@ -38,25 +40,46 @@ struct Slab {
   int64_t first_segment;
   int64_t first_offset;
   int64_t depth;
-  const float* initial;
-  int64_t initial_stride;
+  // Only the first slab adds the bias, and only the last activates. Later ones add to the output.
+  const float* bias;
+  const float* addend;
+  Activation activation;
+  // The weights that come next are fetched meanwhile: so many floats for each step of a tile.
+  const float* upcoming;
+  int64_t upcoming_step;
 };
 
 template <int kRows, int kVectors>
-HWY_INLINE void MultiplyTile(const BlockProduct& p, const Slab& slab, int64_t row) {
+HWY_INLINE void MultiplyTile(const BlockProduct& p, const Slab& slab, int64_t row,
+                             const float*& upcoming) {
   const Partial last(slab.last_lanes);
-  Vec sums[kRows][kVectors];
+  const auto load = [&](const float* from, int j) VMEXE_SIMD_LAMBDA {
+    return j + 1 < kVectors ? Whole::Load(from + j * kLanes) : last.Load(from + j * kLanes);
+  };
+  const int64_t out_stride = p.out_stride;
+  Vec sums[kRows * kVectors];
 #pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) {
+  for (int j = 0; j < kVectors; ++j) {
+    const Vec bias = slab.bias != nullptr ? load(slab.bias + slab.column, j) : hn::Zero(kFloats);
 #pragma GCC unroll 8
-    for (int j = 0; j < kVectors; ++j) {
-      if (slab.initial == nullptr) {
-        sums[i][j] = hn::Zero(kFloats);
-      } else {
-        const float* from =
-            slab.initial + (row + i) * slab.initial_stride + slab.column + j * kLanes;
-        sums[i][j] = j + 1 < kVectors ? Whole::Load(from) : last.Load(from);
-      }
+    for (int i = 0; i < kRows; ++i) sums[i * kVectors + j] = bias;
+  }
+  if (slab.addend != nullptr) {
+    const float* addend = slab.addend + row * out_stride + slab.column;
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i, addend = Opaque(addend + out_stride)) {
+#pragma GCC unroll 8
+      for (int j = 0; j < kVectors; ++j) sums[i * kVectors + j] += load(addend, j);
+    }
+  }
+
+  // The stores at the end would each wait for their line.
+  if constexpr (kRows > 2) {
+    const float* line = p.out + row * out_stride + slab.column;
+#pragma GCC unroll 8
+    for (int i = 0; i < kRows; ++i, line = Opaque(line + out_stride)) {
+#pragma GCC unroll 8
+      for (int j = 0; j < kVectors; ++j) __builtin_prefetch(line + j * kLanes, 1);
     }
   }
 
@@ -68,11 +91,22 @@ HWY_INLINE void MultiplyTile(const BlockProduct& p, const Slab& slab, int64_t ro
         p.segment_depths != nullptr ? p.segment_depths[segment] : segment * p.segment_length;
     const float* a[kRows];
     const float* b[kVectors];
+    if (p.table != nullptr) {
 #pragma GCC unroll 8
-    for (int i = 0; i < kRows; ++i) a[i] = p.a[segment * p.rows + row + i];
+      for (int i = 0; i < kRows; ++i) a[i] = p.table[segment * p.rows + row + i];
+    } else {
+      a[0] = p.a + row * p.a_stride;
+#pragma GCC unroll 8
+      for (int i = 1; i < kRows; ++i) a[i] = Opaque(a[i - 1] + p.a_stride);
+    }
 #pragma GCC unroll 8
     for (int j = 0; j < kVectors; ++j) b[j] = slab.b[j] + depth * kPanelWidth;
     for (int64_t k = offset; k < end; ++k) {
+      if constexpr (kVectors >= 3 && kRows > 2) {
+        __builtin_prefetch(upcoming, 0, 2);
+        __builtin_prefetch(upcoming + kPanelWidth, 0, 2);
+        upcoming += slab.upcoming_step;
+      }
       Vec weights[kVectors];
 #pragma GCC unroll 8
       for (int j = 0; j < kVectors; ++j) weights[j] = Whole::Load(b[j] + k * kPanelWidth);
@@ -80,27 +114,31 @@ HWY_INLINE void MultiplyTile(const BlockProduct& p, const Slab& slab, int64_t ro
       for (int i = 0; i < kRows; ++i) {
         const Vec element = Splat(a[i][k]);
 #pragma GCC unroll 8
-        for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(element, weights[j], sums[i][j]);
+        for (int j = 0; j < kVectors; ++j) {
+          sums[i * kVectors + j] = hn::MulAdd(element, weights[j], sums[i * kVectors + j]);
+        }
       }
     }
   }
 
-  float* out = p.out + row * p.out_stride + slab.column;
-  const int64_t out_stride = p.out_stride;
+  Activate<kRows * kVectors>(slab.activation, sums);
+  float* out = p.out + row * out_stride + slab.column;
 #pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i, out += out_stride) {
+  for (int i = 0; i < kRows; ++i, out = Opaque(out + out_stride)) {
 #pragma GCC unroll 8
-    for (int j = 0; j + 1 < kVectors; ++j) Whole::Store(sums[i][j], out + j * kLanes);
-    last.Store(sums[i][kVectors - 1], out + (kVectors - 1) * kLanes);
+    for (int j = 0; j + 1 < kVectors; ++j) Whole::Store(sums[i * kVectors + j], out + j * kLanes);
+    last.Store(sums[(i + 1) * kVectors - 1], out + (kVectors - 1) * kLanes);
   }
 }
 
 template <int kRows, int kVectors>
-void MultiplyTiles(const BlockProduct& p, const Slab& slab, int64_t row, int64_t tiles) {
-  for (; tiles > 0; --tiles, row += kRows) MultiplyTile<kRows, kVectors>(p, slab, row);
+void MultiplyTiles(const BlockProduct& p, Slab& slab, int64_t row, int64_t tiles) {
+  const float* upcoming = slab.upcoming;
+  for (; tiles > 0; --tiles, row += kRows) MultiplyTile<kRows, kVectors>(p, slab, row, upcoming);
+  slab.upcoming = upcoming;
 }
 
-using TilesFn = void (*)(const BlockProduct&, const Slab&, int64_t, int64_t);
+using TilesFn = void (*)(const BlockProduct&, Slab&, int64_t, int64_t);
 
 template <int kRows, int kVectors>
 constexpr TilesFn TilesIfTheyFit() {
@@ -119,13 +157,7 @@ TilesFn Tiles(int rows, int vectors) {
   return kTable[(vectors - 1) * kMaxRows + rows - 1];
 }
 
-// The larger part when `total` is cut evenly into the fewest parts of at most
-// `limit`. Even parts avoid a last sliver, which would run at a fraction of peak.
-int64_t EvenPart(int64_t total, int64_t limit) {
-  return total <= limit ? total : DivideRoundingUp(total, DivideRoundingUp(total, limit));
-}
-
-void MultiplySlab(const BlockProduct& p, const Slab& slab, int vectors) {
+void MultiplySlab(const BlockProduct& p, Slab& slab, int vectors) {
   const int rows = static_cast<int>(EvenPart(p.rows, MaxRows(vectors)));
   if (rows == p.rows) return Tiles(rows, vectors)(p, slab, 0, 1);
   const int64_t tiles = DivideRoundingUp(p.rows, rows);
@@ -136,14 +168,17 @@ void MultiplySlab(const BlockProduct& p, const Slab& slab, int vectors) {
 
 void MultiplyBlock(const BlockProduct& p) {
   int max_vectors = kUsualVectors;
-  while (max_vectors < kMaxVectors && MaxRows(max_vectors + 1) >= p.rows) ++max_vectors;
+  // Weights that come from memory arrive soonest in few streams.
+  const bool streams = p.b.depth * (p.end_column - p.first_column) > kMaxCachedFloats;
+  while (!streams && max_vectors < kMaxVectors && MaxRows(max_vectors + 1) >= p.rows) ++max_vectors;
   const int64_t depth = p.segments * p.segment_length;
   Slab slab;
   slab.first_segment = slab.first_offset = 0;
-  slab.initial = p.initial;
-  slab.initial_stride = p.initial_stride;
+  slab.bias = p.bias;
+  slab.addend = p.finish.residual;
   for (int64_t done = 0;;) {
     slab.depth = EvenPart(depth - done, kMaxDepth);
+    slab.activation = done + slab.depth == depth ? p.finish.activation : Activation();
     for (slab.column = p.first_column; slab.column < p.end_column;) {
       const int vectors = static_cast<int>(
           EvenPart(DivideRoundingUp(p.end_column - slab.column, kLanes), max_vectors));
@@ -152,6 +187,12 @@ void MultiplyBlock(const BlockProduct& p) {
         slab.b[j] = p.b.data + (column - column % kPanelWidth) * p.b.depth + column % kPanelWidth;
       }
       slab.last_lanes = std::min(kLanes, p.end_column - slab.column - (vectors - 1) * kLanes);
+      const bool prefetches = streams && slab.depth == p.b.depth;
+      slab.upcoming = slab.b[0] + (prefetches ? vectors * kLanes * p.b.depth : 0);
+      slab.upcoming_step =
+          prefetches ? std::min(2 * kPanelWidth,
+                                DivideRoundingUp(vectors * kLanes * MaxRows(vectors), p.rows))
+                     : 0;
       MultiplySlab(p, slab, vectors);
       slab.column += vectors * kLanes;
     }
@@ -159,8 +200,8 @@ void MultiplyBlock(const BlockProduct& p) {
     if (done == depth) return;
     slab.first_segment = done / p.segment_length;
     slab.first_offset = done % p.segment_length;
-    slab.initial = p.out;
-    slab.initial_stride = p.out_stride;
+    slab.bias = nullptr;
+    slab.addend = p.out;
   }
 }
 

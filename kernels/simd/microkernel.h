@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "kernels/finish.h"
+
 namespace vmexe {
 
 // A matrix in Layout::kPanels16.
@@ -12,13 +14,16 @@ struct Panels {
   int64_t depth;  // Its rows.
 };
 
-// out = initial + A * B, for a block of rows of A and a range of columns of B.
+// out = finish(bias + A * B), for a block of rows of A and a range of columns of B.
 //
 // A row of A is a list of equally long segments anywhere in memory, which lets a
 // convolution read its windows where they lie. Each sum runs in order of depth,
 // so a result does not depend on how the work was cut into blocks.
 struct BlockProduct {
-  const float* const* a = nullptr;  // [segments][rows]
+  // Either a table [segments][rows], or the first of rows that are `a_stride` apart.
+  const float* const* table = nullptr;
+  const float* a = nullptr;
+  int64_t a_stride = 0;
   int64_t rows = 0;
   int64_t segments = 1;
   int64_t segment_length = 0;
@@ -29,14 +34,25 @@ struct BlockProduct {
   int64_t first_column = 0;  // A multiple of kPanelWidth.
   int64_t end_column = 0;
 
-  // Both point at column 0 of the block's first row.
-  const float* initial = nullptr;  // Zeros, if null.
-  int64_t initial_stride = 0;      // 0 for a bias.
+  // These point at column 0, of the block's first row.
+  const float* bias = nullptr;  // May be null.
   float* out = nullptr;
   int64_t out_stride = 0;
+  Finish finish;
 };
 
 void Multiply(const BlockProduct& product);
+
+// The product with a row-major A. A `segment_length` of 0 stands for the depth of B.
+inline BlockProduct WithRows(const float* a, int64_t a_stride, BlockProduct product) {
+  product.a = a;
+  product.a_stride = a_stride;
+  if (product.segment_length == 0) product.segment_length = product.b.depth;
+  return product;
+}
+inline void MultiplyRows(const float* a, int64_t a_stride, const BlockProduct& product) {
+  Multiply(WithRows(a, a_stride, product));
+}
 
 }  // namespace vmexe
 

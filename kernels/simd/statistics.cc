@@ -1,6 +1,7 @@
 #include "kernels/simd/statistics.h"
 
 #include <cmath>
+#include <numbers>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/statistics.cc"
@@ -132,13 +133,42 @@ void RowSoftmax(const float* in, int64_t length, bool log, float* out) {
       [&](const auto& body) VMEXE_SIMD_LAMBDA { ForEachVector(length, body); }, out);
 }
 
-void RowScaledSoftmax(float scale, const float* mask, float shift, int64_t length, float* row) {
-  ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-    access.Store(hn::MulAdd(access.Load(row + i), Splat(scale),
-                            mask != nullptr ? access.Load(mask + i) : Splat(shift)),
-                 row + i);
-  });
-  RowSoftmax(row, length, false, row);
+// Each step goes over all rows, so that their latencies overlap.
+void RowsScaledSoftmax(const Scores scores, float scale, const float* mask, int64_t mask_row_stride,
+                       int64_t mask_column_stride) {
+  float largest[Scores::kMaxRows];
+  for (int64_t r = 0; r < scores.rows; ++r) {
+    float* row = scores.data + r * scores.stride;
+    const float* shifts = mask != nullptr ? mask + r * mask_row_stride : nullptr;
+    const bool varies = shifts != nullptr && mask_column_stride != 0;
+    const Vec shift = Splat(shifts != nullptr ? *shifts : 0.0f);
+    Vec most = Splat(-kInfinity);
+    ForEachVector(scores.length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+      const Vec x = access.Or(
+          hn::MulAdd(Whole::Load(row + i), Splat(scale), varies ? access.Load(shifts + i) : shift),
+          Splat(-kInfinity));
+      most = hn::Max(most, x);
+      Whole::Store(x, row + i);
+    });
+    largest[r] = MaxOf(most);
+  }
+  float factors[Scores::kMaxRows];
+  for (int64_t r = 0; r < scores.rows; ++r) {
+    float* row = scores.data + r * scores.stride;
+    Vec sum = hn::Zero(kFloats);
+    for (int64_t i = 0; i < scores.length; i += kLanes) {
+      const Vec weight = Exp2OfNonPositive((Whole::Load(row + i) - Splat(largest[r])) *
+                                           Splat(std::numbers::log2e_v<float>));
+      sum += weight;
+      Whole::Store(weight, row + i);
+    }
+    factors[r] = 1 / SumOf(sum);
+  }
+  for (int64_t r = 0; r < scores.rows; ++r) {
+    float* row = scores.data + r * scores.stride;
+    for (int64_t i = 0; i < scores.length; i += kLanes)
+      Whole::Store(Whole::Load(row + i) * Splat(factors[r]), row + i);
+  }
 }
 
 void RowDotProducts(const float* vector, const float* matrix, int64_t stride, int64_t rows,
@@ -215,9 +245,10 @@ void SoftmaxRow(const float* in, int64_t length, bool log, float* out) {
   HWY_DYNAMIC_DISPATCH(RowSoftmax)(in, length, log, out);
 }
 
-HWY_EXPORT(RowScaledSoftmax);
-void ScaledSoftmaxRow(float scale, const float* mask, float shift, int64_t length, float* row) {
-  HWY_DYNAMIC_DISPATCH(RowScaledSoftmax)(scale, mask, shift, length, row);
+HWY_EXPORT(RowsScaledSoftmax);
+void ScaledSoftmax(const Scores& scores, float scale, const float* mask, int64_t mask_row_stride,
+                   int64_t mask_column_stride) {
+  HWY_DYNAMIC_DISPATCH(RowsScaledSoftmax)(scores, scale, mask, mask_row_stride, mask_column_stride);
 }
 
 HWY_EXPORT(RowDotProducts);

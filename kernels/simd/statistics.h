@@ -19,8 +19,20 @@ void SoftmaxColumns(const float* in, int64_t rows, int64_t row_stride, int64_t c
                     float* out);
 void NormalizeRow(const float* in, int64_t length, float epsilon, bool center, float* out);
 
-// The softmax of row * scale + mask, in place. Without a mask, `shift` is added.
-void ScaledSoftmaxRow(float scale, const float* mask, float shift, int64_t length, float* row);
+// Rows of attention scores, each with room for a multiple of kPanelWidth.
+struct Scores {
+  static constexpr int64_t kMaxRows = 48;
+
+  float* data;
+  int64_t rows;
+  int64_t length;
+  int64_t stride;
+};
+
+// The softmax of each row * scale + mask, in place. The mask may be null, and a stride of
+// 0 broadcasts it.
+void ScaledSoftmax(const Scores& scores, float scale, const float* mask, int64_t mask_row_stride,
+                   int64_t mask_column_stride);
 
 // A vector times the transpose of a matrix whose rows are `stride` apart, and times the matrix.
 void DotProducts(const float* vector, const float* matrix, int64_t stride, int64_t rows,

@@ -13,6 +13,7 @@
 #include <limits>
 
 #include "hwy/highway.h"
+#include "shape_funcs/activation.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
@@ -85,6 +86,23 @@ HWY_INLINE void ForEachVector(int64_t count, const Body& body) {
 #undef VMEXE_SIMD_LAMBDA
 #define VMEXE_SIMD_LAMBDA HWY_ATTR __attribute__((always_inline))
 
+// Calls body.operator()<i>() for each i below kCount.
+template <int kCount, typename Body>
+HWY_INLINE void Unrolled(const Body& body) {
+  if constexpr (kCount > 0) {
+    Unrolled<kCount - 1>(body);
+    body.template operator()<kCount - 1>();
+  }
+}
+
+// Hides how an address came about. Otherwise the compiler keeps an offset for each
+// step of an unrolled walk, and spills them.
+template <typename T>
+HWY_INLINE T* Opaque(T* address) {
+  asm("" : "+r"(address));
+  return address;
+}
+
 HWY_INLINE float SumOf(Vec value) { return hn::GetLane(hn::SumOfLanes(kFloats, value)); }
 HWY_INLINE float MaxOf(Vec value) { return hn::GetLane(hn::MaxOfLanes(kFloats, value)); }
 
@@ -102,6 +120,26 @@ HWY_INLINE Vec Clip(Vec x, Vec low, Vec high) { return AtMost(AtLeast(x, low), h
 // NaN if either is.
 HWY_INLINE Vec Larger(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, AtLeast(a, b)); }
 HWY_INLINE Vec Smaller(Vec a, Vec b) { return hn::IfThenElse(hn::IsNaN(b), b, AtMost(a, b)); }
+
+HWY_INLINE Vec HardSwish(Vec x) {
+  return x * Clip(hn::MulAdd(x, Splat(1.0f / 6), Splat(0.5f)), hn::Zero(kFloats), Splat(1.0f));
+}
+
+template <int kCount>
+HWY_INLINE void Activate(const Activation& activation, Vec* values) {
+  if (activation.kind == Activation::Kind::kNone) return;
+  if (activation.kind == Activation::Kind::kHardSwish) {
+    return Unrolled<kCount>([&]<int kIndex>()
+                                VMEXE_SIMD_LAMBDA { values[kIndex] = HardSwish(values[kIndex]); });
+  }
+  const Vec low = Splat(activation.low);
+  Unrolled<kCount>([&]<int kIndex>()
+                       VMEXE_SIMD_LAMBDA { values[kIndex] = AtLeast(values[kIndex], low); });
+  if (activation.high == kInfinity) return;
+  const Vec high = Splat(activation.high);
+  Unrolled<kCount>([&]<int kIndex>()
+                       VMEXE_SIMD_LAMBDA { values[kIndex] = AtMost(values[kIndex], high); });
+}
 
 // Coefficients come lowest power first.
 template <typename... Rest>
@@ -131,6 +169,16 @@ HWY_INLINE Vec Exp(Vec x) {
   const auto half = hn::ShiftRight<1>(biased);
   return series * hn::BitCast(kFloats, hn::ShiftLeft<23>(half)) *
          hn::BitCast(kFloats, hn::ShiftLeft<23>(biased - half));
+}
+
+// 2^x, for x up to 0. It is 0 where it would be subnormal.
+HWY_INLINE Vec Exp2OfNonPositive(Vec x) {
+  x = AtLeast(x, Splat(-127.0f));
+  const Vec rounder = Splat(0x1.8p23f + 127);
+  const Vec shifted = x + rounder;
+  return Polynomial(x - (shifted - rounder), 1.0f, 0.693146978f, 0.240222419f, 0.0555073379f,
+                    0.00967152217f, 0.00132647436f) *
+         hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)));
 }
 
 HWY_INLINE Vec Expm1(Vec x) {
@@ -185,6 +233,14 @@ HWY_INLINE Vec Erf(Vec x) {
                  0.0206463074f, -0.00264246516f, 0.000154534163f);
   return hn::IfThenElse(hn::Gt(magnitude, Splat(1.0f)),
                         hn::CopySign(Splat(1.0f) - Exp(log_complement), x), near);
+}
+
+// The polynomial is the logarithm of the normal distribution's tail.
+HWY_INLINE Vec Gelu(Vec x) {
+  const Vec tail = Exp2OfNonPositive(
+      Polynomial(hn::Abs(x), -1.0f, -1.15110793f, -0.459178377f, -0.0526014929f, 0.00723234523f,
+                 -0.000276210362f, -0.000125355358f, 2.60744015e-05f, -1.69357734e-06f));
+  return x * hn::IfThenElse(hn::Lt(x, hn::Zero(kFloats)), tail, Splat(1.0f) - tail);
 }
 
 }  // namespace vmexe::HWY_NAMESPACE

@@ -13,13 +13,14 @@ HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
 namespace {
 
-constexpr int kPixels = kDepthwisePixels;
-
-// kPixels neighbouring outputs, through all channels.
+// Neighbouring outputs, through all channels.
 struct DepthwiseTile {
-  const float* input;    // The first row under the window, at x = 0.
+  const float* input;     // The first row under the window, at x = 0.
+  const float* ring_end;  // Rows from there on are `ring_size` further back.
+  int64_t ring_size;
   const float* weights;  // Those of that row.
   const float* bias;
+  Finish finish;
   float* out;
   int64_t rows;
   int64_t row_stride;
@@ -36,9 +37,7 @@ struct ColumnWalker {
     const bool outside = kAtEdge && static_cast<uint64_t>(column) >= static_cast<uint64_t>(width);
     const Vec value = outside ? hn::Zero(kFloats) : Pinned(access.Load(address));
     column += step;
-    address += step * channels;
-    // Otherwise the compiler keeps an offset for each column, and spills them.
-    asm("" : "+r"(address));
+    address = Opaque(address + step * channels);
     return value;
   }
 
@@ -51,15 +50,16 @@ struct ColumnWalker {
 
 // With kTaps and kStride fixed, each input is loaded once and serves every
 // output that it lies under. A kTaps of 0 stands for any window.
-template <int kTaps, int kStride, bool kAtEdge>
+template <int kTaps, int kStride, int kPixels, bool kAtEdge>
 HWY_INLINE void RunDepthwiseTile(const WindowAxis& x, const DepthwiseTile& t) {
   ForEachVector(t.channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
     Vec sums[kPixels];
     const Vec bias = t.bias != nullptr ? access.Load(t.bias + channel) : hn::Zero(kFloats);
 #pragma GCC unroll 8
     for (Vec& sum : sums) sum = bias;
-    for (int64_t r = 0; r < t.rows; ++r) {
-      const float* row = t.input + r * t.row_stride + channel;
+    const float* row = t.input + channel;
+    for (int64_t r = 0; r < t.rows; ++r, row += t.row_stride) {
+      if (row >= t.ring_end) row -= t.ring_size;
       const float* row_weights = t.weights + r * x.kernel * t.channels + channel;
       if constexpr (kTaps > 0) {
         Vec weights[kTaps];
@@ -89,10 +89,17 @@ HWY_INLINE void RunDepthwiseTile(const WindowAxis& x, const DepthwiseTile& t) {
         }
       }
     }
+    if (t.finish.residual != nullptr) {
+      const float* residual = t.finish.residual + channel;
+#pragma GCC unroll 8
+      for (int pixel = 0; pixel < kPixels; ++pixel, residual = Opaque(residual + t.channels)) {
+        if (!kAtEdge || pixel < t.pixels) sums[pixel] += access.Load(residual);
+      }
+    }
+    Activate<kPixels>(t.finish.activation, sums);
     float* out = t.out + channel;
 #pragma GCC unroll 8
-    for (int pixel = 0; pixel < kPixels; ++pixel, out += t.channels) {
-      asm("" : "+r"(out));
+    for (int pixel = 0; pixel < kPixels; ++pixel, out = Opaque(out + t.channels)) {
       if (!kAtEdge || pixel < t.pixels) access.Store(sums[pixel], out);
     }
   });
@@ -100,37 +107,48 @@ HWY_INLINE void RunDepthwiseTile(const WindowAxis& x, const DepthwiseTile& t) {
 
 template <int kTaps, int kStride>
 HWY_NOINLINE void RunDepthwiseTiles(const WindowAxis x, const PixelRun run, DepthwiseTile tile) {
-  const int64_t reach = (kPixels - 1) * x.stride + (x.kernel - 1) * x.dilation;
-  for (int64_t first = run.first_x; first < run.end_x;
-       first += kPixels, tile.out += kPixels * tile.channels) {
+  constexpr int kMany = kDepthwisePixels;
+  constexpr int kFew = 5;  // For the end of a row, and rows that two such tiles cover.
+  const int64_t reach = (kMany - 1) * x.stride + (x.kernel - 1) * x.dilation;
+  for (int64_t first = run.first_x; first < run.end_x;) {
     tile.origin = x.Origin(first);
     tile.pixels = run.end_x - first;
-    if (tile.pixels >= kPixels && tile.origin >= 0 && tile.origin + reach < x.input) {
-      RunDepthwiseTile<kTaps, kStride, false>(x, tile);
+    const bool is_few = tile.pixels <= kFew || (tile.pixels > kMany && tile.pixels <= 2 * kFew);
+    if (is_few) {
+      RunDepthwiseTile<kTaps, kStride, kFew, true>(x, tile);
+    } else if (tile.pixels >= kMany && tile.origin >= 0 && tile.origin + reach < x.input) {
+      RunDepthwiseTile<kTaps, kStride, kMany, false>(x, tile);
     } else {
-      RunDepthwiseTile<kTaps, kStride, true>(x, tile);
+      RunDepthwiseTile<kTaps, kStride, kMany, true>(x, tile);
     }
+    const int64_t done = is_few ? kFew : kMany;
+    first += done;
+    tile.out += done * tile.channels;
+    tile.finish = tile.finish.From(done * tile.channels);
   }
 }
 
-// The first real row under a run's windows, or any row if there is none.
-const float* FirstRow(const WindowGeometry& g, const PixelRun& run, TapRange taps,
-                      const float* input) {
-  if (taps.count() == 0) return input;
-  const int64_t y = g.y.Origin(run.y) + taps.begin * g.y.dilation;
-  return input + (run.plane * g.y.input + y) * g.x.input * g.input_channels;
+// The first real row under a run's windows, counted through the batch, or 0 if there is none.
+int64_t FirstRow(const WindowGeometry& g, const PixelRun& run, TapRange taps) {
+  return taps.count() == 0 ? 0
+                           : run.plane * g.y.input + g.y.Origin(run.y) + taps.begin * g.y.dilation;
 }
 
-void Depthwise(const WindowGeometry& g, const PixelRun& run, const float* input,
-               const float* weights, const float* bias, float* out) {
+void DepthwisePixels(const Depthwise& d, const PixelRun& run, const Finish& finish, float* out) {
+  const WindowGeometry& g = d.g;
   const TapRange taps = g.y.RealTaps(run.y);
   const int64_t channels = g.input_channels;
-  const DepthwiseTile tile = {FirstRow(g, run, taps, input),
-                              weights + taps.begin * g.x.kernel * channels,
-                              bias,
+  const int64_t row_size = g.x.input * channels;
+
+  const DepthwiseTile tile = {d.input.data + d.input.PlaceOf(FirstRow(g, run, taps)) * row_size,
+                              d.input.data + d.input.rows * row_size,
+                              d.input.rows * row_size,
+                              d.weights + taps.begin * g.x.kernel * channels,
+                              d.bias,
+                              finish,
                               out,
                               taps.count(),
-                              g.y.dilation * g.x.input * channels,
+                              g.y.dilation * row_size,
                               channels,
                               0,
                               0};
@@ -145,11 +163,13 @@ void Depthwise(const WindowGeometry& g, const PixelRun& run, const float* input,
 }
 
 template <bool kMax>
-void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, const float* input,
+void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, RowRing input,
                 float* out) {
   const int64_t channels = g.input_channels;
   const TapRange rows = g.y.RealTaps(run.y);
-  const float* first_row = FirstRow(g, run, rows, input);
+  const float* first_row =
+      input.data + input.PlaceOf(FirstRow(g, run, rows)) * g.x.input * channels;
+  const int64_t ring_size = input.rows * g.x.input * channels;
   const int64_t row_stride = g.y.dilation * g.x.input * channels;
   for (int64_t x = run.first_x; x < run.end_x; ++x, out += channels) {
     const TapRange taps = g.x.RealTaps(x);
@@ -160,10 +180,13 @@ void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, const 
     const Vec divisor = Splat(kMax ? 1.0f : static_cast<float>(PoolDivisor(g, kind, run.y, x)));
     ForEachVector(channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
       Vec result = initial;
-      for (int64_t r = 0; r < rows.count(); ++r) {
+      const float* row = first_row;
+      for (int64_t r = 0; r < rows.count(); ++r, row += row_stride) {
+        if (row >= input.data + ring_size) row -= ring_size;
+
         for (int64_t tap = taps.begin; tap < taps.end; ++tap) {
-          const Vec value = access.Load(first_row + r * row_stride +
-                                        (g.x.Origin(x) + tap * g.x.dilation) * channels + channel);
+          const Vec value =
+              access.Load(row + (g.x.Origin(x) + tap * g.x.dilation) * channels + channel);
           result = kMax ? Larger(result, value) : result + value;
         }
       }
@@ -172,8 +195,7 @@ void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, const 
   }
 }
 
-void Pool(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input,
-          float* out) {
+void Pool(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input, float* out) {
   (kind == Pooling::kMax ? PoolPixels<true> : PoolPixels<false>)(g, run, kind, input, out);
 }
 
@@ -184,14 +206,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace vmexe {
 
-HWY_EXPORT(Depthwise);
-void DepthwiseRun(const WindowGeometry& g, const PixelRun& run, const float* input,
-                  const float* weights, const float* bias, float* out) {
-  HWY_DYNAMIC_DISPATCH(Depthwise)(g, run, input, weights, bias, out);
+HWY_EXPORT(DepthwisePixels);
+void DepthwiseRun(const Depthwise& depthwise, const PixelRun& run, const Finish& finish,
+                  float* out) {
+  HWY_DYNAMIC_DISPATCH(DepthwisePixels)(depthwise, run, finish, out);
 }
 
 HWY_EXPORT(Pool);
-void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input,
+void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input,
              float* out) {
   HWY_DYNAMIC_DISPATCH(Pool)(g, run, kind, input, out);
 }

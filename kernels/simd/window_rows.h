@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "kernels/finish.h"
 #include "kernels/window_geometry.h"
 
 namespace vmexe {
@@ -11,11 +12,17 @@ namespace vmexe {
 // How many pixels a depthwise convolution computes at once.
 inline constexpr int kDepthwisePixels = 8;
 
-// `input` is the whole batch, and `out` the run's first pixel. `bias` may be null.
-void DepthwiseRun(const WindowGeometry& g, const PixelRun& run, const float* input,
-                  const float* weights, const float* bias, float* out);
-void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, const float* input,
-             float* out);
+struct Depthwise {
+  const WindowGeometry& g;
+  RowRing input;
+  const float* weights;
+  const float* bias;  // May be null.
+};
+
+// In both, `out` is the run's first pixel.
+void DepthwiseRun(const Depthwise& depthwise, const PixelRun& run, const Finish& finish,
+                  float* out);
+void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input, float* out);
 
 // What the sum of a window is divided by.
 inline int64_t PoolDivisor(const WindowGeometry& g, Pooling kind, int64_t y, int64_t x) {

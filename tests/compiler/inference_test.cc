@@ -128,6 +128,16 @@ const std::map<std::string, Sample (*)()>& Samplers() {
        }},
       {"conv", Convolution},
       {"conv_transpose", Convolution},
+      {"conv_block",
+       [] {
+         return Sample{{Image(), Noise({3, 2, 4}), kAbsent, Noise({1, 1, 1, 4, Size()})},
+                       {{"0.kind", "depthwise"},
+                        {"0.kernel", Ints{3, 2}},
+                        {"0.strides", UniformList(2, 1, 3)},
+                        Word("0.padding", {"explicit", "same_upper"}),
+                        {"1.kind", "conv"},
+                        {"1.kernel", Ints{1, 1}}}};
+       }},
       {"depthwise_conv",
        [] {
          return Windowed({Image(), Noise({Uniform(1, 3), Uniform(1, 3), 4})});

@@ -120,7 +120,7 @@ TEST(Passes, ABlockBecomesConvolutionsWithEpilogues) {
             Apply(b, Fn::kDivide, {Apply(b, Fn::kMultiply, {normalized, gate}), Number(b, 6)});
         return {Apply(b, Fn::kRelu, {Apply(b, Fn::kAdd, {y, ChannelsFirstConv(b, y, 5, 5)})})};
       }};
-  EXPECT_THAT(OperatorsOf(graph), ElementsAre("transpose", "conv", "conv", "transpose"));
+  EXPECT_THAT(OperatorsOf(graph), ElementsAre("conv_block", "conv", "transpose"));
   EXPECT_THAT(ir::ToString(Must(Build(graph, true))),
               testing::AllOf(testing::HasSubstr("epilogue=\"hard_swish $0\""),
                              testing::HasSubstr("packed float32[1, 3, 3, 3, 5]")));
@@ -135,7 +135,7 @@ TEST(Passes, ASliceWithRunTimeBoundsKeepsTheLayout) {
                                            List(b, {1, 0}), x[1], List(b, {-1, 2})});
                          return {Apply(b, Fn::kTanh, {ChannelsFirstConv(b, cropped, 4, 2)})};
                        }};
-  EXPECT_THAT(OperatorsOf(graph), ElementsAre("transpose", "conv", "slice", "conv", "transpose"));
+  EXPECT_THAT(OperatorsOf(graph), ElementsAre("conv_block", "slice", "conv", "transpose"));
   EXPECT_EQ(RunBothWays(graph, {Noise({1, 3, 6, 7}), Int64s({-1, 4})})[0].shape,
             Shape({1, 2, 4, 5}));
 }

@@ -19,7 +19,6 @@ with warnings.catch_warnings():
 # Their recorded outputs carry more rounding error than their own tolerance allows. They
 # are held, at that tolerance, to ONNX's reference implementation run in float64.
 ROUNDED_TOO_MUCH = {
-    "test_attention_4d_causal_fp16": "test_attention_4d_causal_fp16",
     "test_attention_4d_causal_fp16_expanded": "test_attention_4d_causal_fp16",
     "test_dft_inverse": "test_dft_inverse",
     "test_dft_inverse_opset19": "test_dft_inverse_opset19",

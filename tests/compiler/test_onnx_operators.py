@@ -1,7 +1,5 @@
 """What ONNX's node tests leave out, with dynamic shapes, against ONNX Runtime or ONNX's reference."""
 
-import re
-
 import ml_dtypes
 import numpy as np
 import onnx
@@ -14,15 +12,7 @@ from comparison import (
     both_levels,
     noise,
 )
-from driver import parse
-
-
-def model_of(inputs, nodes, opset=22, outputs="y", **weights):
-    used = {name: value for name, value in weights.items() if re.search(rf"[( ]{name}[,)]", nodes)}
-    model = parse(f"({inputs}) => (float y) {{ {nodes} }}", opset, **used)
-    del model.graph.output[:]
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs.split())
-    return model
+from driver import model_of
 
 
 @pytest.mark.parametrize(
@@ -245,80 +235,3 @@ def test_a_seed_fixes_the_series_and_every_draw_is_new():
     assert_same([run[0] for run in first], [run[0] for run in second], 0, 0)
     draws = [draw.tobytes() for run in first + second for draw in run]
     assert len(set(draws)) == len(draws) - 2
-
-
-SCORES = "keys = Transpose<perm = [0, 2, 3, 1]>(k) queries = Transpose<perm = [0, 2, 1, 3]>(q) values = Transpose<perm = [0, 2, 1, 3]>(k)"
-
-
-@pytest.mark.parametrize(
-    "nodes",
-    [
-        "a = MatMul(queries, keys) b = Div(a, two) c = Add(mask, b) p = Softmax(c) y = MatMul(p, values)",
-        "a = Mul(queries, half) b = Mul(keys, half) c = MatMul(a, b) d = Add(c, mask) e = Softmax(d) f = IsNaN(e) p = Where(f, zero, e) g = MatMul(p, values) y = Transpose<perm = [0, 2, 1, 3]>(g)",
-        "a = MatMul(queries, keys) p = Softmax(a) y = MatMul(p, values)",
-    ],
-)
-def test_attention_is_recognized(tools, nodes):
-    constants = {"two": np.float32(2), "half": np.float32(0.5), "zero": np.float32(0)}
-    model = model_of(
-        "float[b, s, h, d] q, float[c, t, g, d] k, float[?, ?, ?, ?] mask",
-        f"{SCORES} {nodes}",
-        **constants,
-    )
-    ir = tools.ok("vmc", tools.save(model), "--emit", "ir")
-    assert "attention(" in ir
-    assert "softmax" not in ir
-    padding = np.where(
-        np.arange(21) < np.reshape([21, 5], (2, 1, 1, 1)), 0, np.finfo(np.float32).min
-    )
-    causal = np.where(np.tri(101, 101, -1 if "IsNaN" in nodes else 0), 0, -np.inf)[None, None]
-    assert_matches_reference(
-        model,
-        [noise(2, 7, 3, 20), noise(2, 21, 3, 20), np.float32(padding)],
-        [noise(2, 1, 3, 32), noise(1, 21, 1, 32), np.float32(padding)],
-        [noise(1, 101, 2, 16), noise(1, 101, 2, 16), np.float32(causal)],
-        [noise(1, 1, 2, 5), noise(1, 3, 2, 5), noise(4, 1, 6, 1)],
-    )
-
-
-@pytest.mark.parametrize(
-    ("recognized", "nodes"),
-    [
-        ("gelu ", "a = Div(x, root2) b = Erf(a) c = Add(b, one) d = Mul(x, c) y = Mul(d, half)"),
-        (
-            "gelu_tanh",
-            "a = Pow(x, three) b = Mul(a, cubic) c = Add(x, b) d = Mul(c, slope) e = Tanh(d) f = Add(e, one) g = Mul(half, x) y = Mul(g, f)",
-        ),
-        (
-            "normalize",
-            "m = ReduceMean<axes = [-1]>(x) a = Sub(x, m) b = Mul(a, a) c = ReduceMean<axes = [-1]>(b) d = Add(c, cubic) e = Sqrt(d) y = Div(a, e)",
-        ),
-        (
-            "center=0",
-            "b = Mul(x, x) c = ReduceMean<axes = [1]>(b) d = Add(c, cubic) e = Sqrt(d) f = Div(one, e) y = Mul(x, f)",
-        ),
-        (
-            "softmax",
-            "m = ReduceMax<axes = [0]>(x) a = Sub(x, m) b = Exp(a) c = ReduceSum<axes = [0]>(b) y = Div(b, c)",
-        ),
-        ("erf", "a = Div(x, three) b = Erf(a) c = Add(b, one) d = Mul(x, c) y = Mul(d, half)"),
-        (
-            "reduce",
-            "b = Mul(x, x) c = ReduceMean<axes = [0]>(b) d = Add(c, cubic) e = Sqrt(d) y = Div(x, e)",
-        ),
-    ],
-)
-def test_formulas_are_recognized_only_when_they_fit(tools, recognized, nodes):
-    numbers = {
-        "root2": 2**0.5,
-        "one": 1,
-        "half": 0.5,
-        "three": 3,
-        "cubic": 0.044715,
-        "slope": (2 / np.pi) ** 0.5,
-    }
-    model = model_of(
-        "float[n, m_] x", nodes, 12, **{name: np.float32(value) for name, value in numbers.items()}
-    )
-    assert recognized in tools.ok("vmc", tools.save(model), "--emit", "ir")
-    assert_matches_onnxruntime(model, [noise(3, 37) * 4])

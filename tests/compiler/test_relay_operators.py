@@ -266,7 +266,7 @@ def test_a_slice_between_convolutions_changes_no_layout_and_stops_no_fusion(rela
     np.savez(relay.tools.folder / "weights.npz", a=a, b=b, bias=bias)
     flags = ("--params", "weights.npz", "--emit", "ir", "-o", "model.vmexe")
     printed = relay.tools.ok("vmc", relay.save(text), *flags)
-    assert re.findall(r"= (\w+)\(", printed) == ["transpose", "conv", "slice", "conv", "transpose"]
+    assert re.findall(r"= (\w+)\(", printed) == ["conv_block", "slice", "conv", "transpose"]
     expected = np.tanh(conv(np.maximum(conv(IMAGE, a) + bias[:, None, None], 0)[:, 1:4, 1:-1], b))
     (actual,) = relay.tools.run(IMAGE, int32([0, 1, 1]), int32([9, 4, -1]), int32([1, 1, 1]))
     np.testing.assert_allclose(actual, expected, atol=2e-5)

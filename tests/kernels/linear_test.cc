@@ -1,6 +1,7 @@
 // Matrix products, convolutions and pooling against their definitions.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kernels/packing.h"
@@ -72,6 +73,48 @@ TEST_P(Linear, MatMulBroadcastsBatchesAndTakesVectors) {
                    Make(DType::kFloat32, {2, 2}, {4, 7, 16, 19})));
   EXPECT_TRUE(Near(Call(ops::kMatMul, {Counting({2, 2}), Vector({1, 2})}), Vector({2, 8})));
   EXPECT_TRUE(Near(Call(ops::kMatMul, {Vector({1, 2}), Vector({3, 4})}), Single(11)));
+}
+
+// These sizes are multiplied in pairs where that pays.
+TEST_P(Linear, LargeMatMulIsAccurateForEveryRowAndColumn) {
+  for (const auto& [m, k, n] : {std::tuple{67, 200, 140}, {250, 385, 128}}) {
+    const HostTensor a = Noise({m, k});
+    const HostTensor b = Noise({k, n});
+    const HostTensor product = Product(a, b, {m, n});
+    const HostTensor bias = Noise({n});
+    const HostTensor residual = Noise({m, n});
+    ASSERT_TRUE(Near(Call(ops::kMatMul, {a, b, bias, residual}, {ChainOf("add $0 $1; relu %0")}),
+                     Finished(product, bias, residual), kTolerance));
+
+    const auto scaled = [](const HostTensor& x, const HostTensor& factors, int power) {
+      return Tabulate(DType::kFloat32, x.shape, [&](const Ints& p) {
+        return std::ldexp(At(x, p), power * static_cast<int>(At(factors, p)));
+      });
+    };
+    const HostTensor rows = Noise({m, 1}, -60, 60);
+    const HostTensor columns = Noise({n}, -40, 40);
+    const HostTensor wild = Call(ops::kMatMul, {scaled(a, rows, 1), scaled(b, columns, 1)});
+    EXPECT_TRUE(Near(scaled(scaled(wild, rows, -1), columns, -1), product, kTolerance));
+    // Large inputs that meet small weights leave the results small beside both norms.
+    const HostTensor depths = Noise({k}, -20, 20);
+    EXPECT_TRUE(
+        Near(Call(ops::kMatMul, {scaled(a, depths, 1),
+                                 scaled(b, Make(DType::kFloat32, {k, 1}, ValuesOf(depths)), -1)}),
+             product, kTolerance));
+  }
+}
+
+TEST_P(Linear, LargeMatMulKeepsWholeNumbersAndInfinities) {
+  const HostTensor a = Counting({64, 256});
+  const HostTensor b = Counting({256, 128});
+  EXPECT_TRUE(Near(Call(ops::kMatMul, {a, b}), Product(a, b, {64, 128})));
+
+  const HostTensor x = Noise({64, 256});
+  const HostTensor weights = Noise({256, 128});
+  x.floats()[300] = weights.floats()[70] = std::numeric_limits<float>::infinity();
+  x.floats()[900] = std::numeric_limits<float>::quiet_NaN();
+  std::fill_n(x.floats() + 2560, 256, 0.0f);
+  EXPECT_TRUE(Near(Call(ops::kMatMul, {x, weights}), Product(x, weights, {64, 128}), kTolerance));
 }
 
 TEST(Packing, UnpacksToTheOriginal) {
@@ -224,6 +267,39 @@ void CheckConvolutions(const TypedOperator<Attrs>& op, WindowCase::Kind kind) {
 TEST_P(Linear, Conv) { CheckConvolutions(ops::kConv, WindowCase::kForward); }
 TEST_P(Linear, DepthwiseConv) { CheckConvolutions(ops::kDepthwiseConv, WindowCase::kForward); }
 TEST_P(Linear, ConvTranspose) { CheckConvolutions(ops::kConvTranspose, WindowCase::kTransposed); }
+
+// Sizes at which each of Winograd's forms is chosen, with weights that stay in cache or do not.
+TEST_P(Linear, WinogradConv) {
+  struct Layer {
+    Ints image;
+    int64_t taps, dilation, inputs, outputs;
+  };
+  for (const Layer& layer : {Layer{{22, 19}, 3, 1, 33, 40},
+                             {{5, 6}, 3, 1, 100, 130},
+                             {{14, 13}, 3, 1, 70, 130},
+                             {{150}, 3, 1, 48, 33},
+                             {{171}, 5, 3, 32, 48},
+                             {{130}, 7, 2, 40, 32}}) {
+    WindowCase c(WindowCase::kForward);
+    c.spatial = static_cast<int>(layer.image.size());
+    c.in = c.out = layer.image;
+    c.kernel.assign(c.spatial, layer.taps);
+    c.heads.assign(c.spatial, layer.taps / 2 * layer.dilation);
+    c.window = {Ints(c.spatial, 1), Ints(c.spatial, layer.dilation), {}, Padding::kSameUpper};
+    const HostTensor x = Noise(WindowCase::Around({2}, c.in, {layer.inputs}));
+    const HostTensor weights =
+        Noise(WindowCase::Around({1}, c.kernel, {layer.inputs, layer.outputs}));
+    const HostTensor sums = Convolved(c, WindowCase::kForward, x, weights);
+    const HostTensor bias = Noise({layer.outputs});
+    // One that broadcasts is not added in registers.
+    for (const HostTensor& residual : {Noise(sums.shape), Noise({layer.outputs})}) {
+      ASSERT_TRUE(Near(Call(ops::kConv, {x, MaybePacked(weights), bias, residual},
+                            {{ChainOf("add $0 $1; relu %0")}, c.window}),
+                       Finished(sums, bias, residual), 1e-4))
+          << TypeString(weights);
+    }
+  }
+}
 
 TEST_P(Linear, Pool) {
   for (int round = 0; round < 200; ++round) {

@@ -235,6 +235,22 @@ TEST(Resize, NearestUsesTheGivenScale) {
                    Sampled(Counting({2, 3}, DType::kUint8), {{0, 0, 1, 1}, {0, 0, 1}})));
 }
 
+TEST(TopK, RanksLongRows) {
+  for (int round = 0; round < 40; ++round) {
+    const int64_t spread = OneOf({2, 100000});
+    const HostTensor x = Tabulate(DType::kFloat32, {Uniform(64, 3000)},
+                                  [&](const Ints& /*p*/) { return Uniform(-spread, spread); });
+    for (const float special : {-INFINITY, INFINITY, -0.0f}) x.floats()[Uniform(0, 63)] = special;
+    Ints order = Unchanged(x.shape)[0];
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int64_t a, int64_t b) { return x.floats()[a] > x.floats()[b]; });
+    order.resize(OneOf({2, 50, x.count() / 2, x.count()}));
+    const TopKAttrs attrs = {0, true, false};
+    ASSERT_TRUE(Near(Must(TryCall(ops::kTopK, &attrs, {x, Int64s({std::ssize(order)})}))[1],
+                     Int64s(order)));
+  }
+}
+
 TEST(TopK, IsAStableSort) {
   for (int round = 0; round < 300; ++round) {
     const HostTensor x = Tabulate(Coin() ? DType::kFloat32 : DType::kInt16, {Uniform(0, 40), 2},

@@ -1,6 +1,7 @@
 """Drives vmc and vmrun as a user would."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -56,3 +57,11 @@ class Tools:
         self.ok("vmrun", "model.vmexe", "--output=out.npz", *["--input=in.npz"][: len(inputs)])
         with np.load(self.folder / "out.npz") as outputs:
             return list(outputs.values())
+
+
+def model_of(inputs, nodes, opset=22, outputs="y", **weights):
+    used = {name: value for name, value in weights.items() if re.search(rf"[( ]{name}[,)]", nodes)}
+    model = parse(f"({inputs}) => (float y) {{ {nodes} }}", opset, **used)
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs.split())
+    return model

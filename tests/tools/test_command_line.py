@@ -22,6 +22,14 @@ def scale(tools):
     return tools
 
 
+def test_the_instruction_set_can_be_limited(scale, monkeypatch):
+    usual = scale.ok(*RUN)
+    monkeypatch.setenv("VMEXE_SIMD", "mmx")
+    choices = scale.error("out_of_range", *RUN).split("one of:")[1].split()
+    monkeypatch.setenv("VMEXE_SIMD", choices[-1])
+    assert scale.ok(*RUN) == usual
+
+
 def contents(tools):
     return {path.name: path.read_bytes() for path in tools.folder.iterdir()}
 

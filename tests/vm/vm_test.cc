@@ -113,7 +113,8 @@ TEST(Vm, DoesNotOverwriteWhatAViewStillShows) {
 TEST(Vm, AppendsIntoSpareCapacity) {
   class Moves : public Observer {
    public:
-    void Before(const Function& /*function*/, const Instruction& /*instruction*/) override {}
+    void Before(const Function& /*function*/, const Instruction& /*instruction*/,
+                Registers /*registers*/) override {}
     void After(const Instruction& instruction, Registers registers) override {
       if (instruction.op != nullptr) {
         count += std::exchange(data, registers.tensors[2].data) != registers.tensors[2].data;

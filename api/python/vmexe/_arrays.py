@@ -14,7 +14,10 @@ PortDescription = tuple[str, np.dtype[Any], list[int | str] | None, int]
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
-    return np.dtype(getattr(np, name, None) or getattr(import_module("ml_dtypes"), name))
+    scalar: type[np.generic] = getattr(
+        np if hasattr(np, name) else import_module("ml_dtypes"), name
+    )
+    return np.dtype(scalar)
 
 
 def as_input(value: object, dtype: np.dtype[Any], name: str) -> Array:

@@ -1,0 +1,179 @@
+"""Patterns that the compiler rewrites: each fires only where it should, and keeps the results."""
+
+import numpy as np
+import pytest
+from comparison import assert_matches_onnxruntime, assert_matches_reference, noise
+from driver import model_of
+
+SCORES = "keys = Transpose<perm = [0, 2, 3, 1]>(k) queries = Transpose<perm = [0, 2, 1, 3]>(q) values = Transpose<perm = [0, 2, 1, 3]>(k)"
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "a = MatMul(queries, keys) b = Div(a, two) c = Add(mask, b) p = Softmax(c) y = MatMul(p, values)",
+        "a = Mul(queries, half) b = Mul(keys, half) c = MatMul(a, b) d = Add(c, mask) e = Softmax(d) f = IsNaN(e) p = Where(f, zero, e) g = MatMul(p, values) y = Transpose<perm = [0, 2, 1, 3]>(g)",
+        "a = MatMul(queries, keys) p = Softmax(a) y = MatMul(p, values)",
+    ],
+)
+def test_attention_is_recognized(tools, nodes):
+    constants = {"two": np.float32(2), "half": np.float32(0.5), "zero": np.float32(0)}
+    model = model_of(
+        "float[b, s, h, d] q, float[c, t, g, d] k, float[?, ?, ?, ?] mask",
+        f"{SCORES} {nodes}",
+        **constants,
+    )
+    ir = tools.ok("vmc", tools.save(model), "--emit", "ir")
+    assert "attention(" in ir
+    assert "softmax" not in ir
+    padding = np.where(
+        np.arange(21) < np.reshape([21, 5], (2, 1, 1, 1)), 0, np.finfo(np.float32).min
+    )
+    causal = np.where(np.tri(101, 101, -1 if "IsNaN" in nodes else 0), 0, -np.inf)[None, None]
+    assert_matches_reference(
+        model,
+        [noise(2, 7, 3, 20), noise(2, 21, 3, 20), np.float32(padding)],
+        [noise(2, 1, 3, 32), noise(1, 21, 1, 32), np.float32(padding)],
+        [noise(1, 101, 2, 16), noise(1, 101, 2, 16), np.float32(causal)],
+        [noise(1, 1, 2, 5), noise(1, 3, 2, 5), noise(4, 1, 6, 1)],
+    )
+
+
+@pytest.mark.parametrize(
+    ("recognized", "nodes"),
+    [
+        ("gelu ", "a = Div(x, root2) b = Erf(a) c = Add(b, one) d = Mul(x, c) y = Mul(d, half)"),
+        (
+            "gelu_tanh",
+            "a = Pow(x, three) b = Mul(a, cubic) c = Add(x, b) d = Mul(c, slope) e = Tanh(d) f = Add(e, one) g = Mul(half, x) y = Mul(g, f)",
+        ),
+        (
+            "normalize",
+            "m = ReduceMean<axes = [-1]>(x) a = Sub(x, m) b = Mul(a, a) c = ReduceMean<axes = [-1]>(b) d = Add(c, cubic) e = Sqrt(d) y = Div(a, e)",
+        ),
+        (
+            "center=0",
+            "b = Mul(x, x) c = ReduceMean<axes = [1]>(b) d = Add(c, cubic) e = Sqrt(d) f = Div(one, e) y = Mul(x, f)",
+        ),
+        (
+            "softmax",
+            "m = ReduceMax<axes = [0]>(x) a = Sub(x, m) b = Exp(a) c = ReduceSum<axes = [0]>(b) y = Div(b, c)",
+        ),
+        ("erf", "a = Div(x, three) b = Erf(a) c = Add(b, one) d = Mul(x, c) y = Mul(d, half)"),
+        (
+            "reduce",
+            "b = Mul(x, x) c = ReduceMean<axes = [0]>(b) d = Add(c, cubic) e = Sqrt(d) y = Div(x, e)",
+        ),
+    ],
+)
+def test_formulas_are_recognized_only_when_they_fit(tools, recognized, nodes):
+    numbers = {
+        "root2": 2**0.5,
+        "one": 1,
+        "half": 0.5,
+        "three": 3,
+        "cubic": 0.044715,
+        "slope": (2 / np.pi) ** 0.5,
+    }
+    model = model_of(
+        "float[n, m_] x", nodes, 12, **{name: np.float32(value) for name, value in numbers.items()}
+    )
+    assert recognized in tools.ok("vmc", tools.save(model), "--emit", "ir")
+    assert_matches_onnxruntime(model, [noise(3, 37) * 4])
+
+
+def ir_of(tools, model):
+    return tools.ok("vmc", tools.save(model), "--emit", "ir")
+
+
+def integers(**lists):
+    return {name: np.array(value, np.int64) for name, value in lists.items()}
+
+
+@pytest.mark.parametrize(("outputs", "limit"), [("y", "[5]"), ("y kept", "[1000]")])
+def test_a_slice_limits_the_suppression_that_only_it_reads(tools, outputs, limit):
+    model = model_of(
+        "float[1, n, 4] boxes, float[1, c, n] scores",
+        """kept = NonMaxSuppression(boxes, scores, many, overlap)
+        column = Gather<axis = 1>(kept, two) flat = Squeeze(column, one) y = Slice(flat, zero, five)""",
+        outputs=outputs,
+        overlap=np.float32([0.5]),
+        **integers(many=[1000], zero=[0], one=[1], two=[2], five=[5]),
+    )
+    assert f"{limit}, [0.5])" in ir_of(tools, model)
+    assert_matches_onnxruntime(model, *([noise(1, n, 4), noise(1, 2, n)] for n in (0, 3, 50)))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "operator"), [([1, 3, 2], "gather("), ([1, 2, 2], "gather_elements(")]
+)
+def test_expanded_indices_move_rows(tools, sizes, operator):
+    model = model_of(
+        "float[n, 3, 2] x, int64[r, 1, 1] rows",
+        """all = Expand(rows, sizes) picked = GatherElements(x, all)
+        y = ScatterElements<reduction = "add">(x, all, picked)""",
+        **integers(sizes=sizes),
+    )
+    assert operator in ir_of(tools, model)
+    assert ("scatter_nd(" in ir_of(tools, model)) == (operator == "gather(")
+    assert_matches_onnxruntime(model, [noise(5, 3, 2), np.reshape([4, -2, 0, 4], (4, 1, 1))])
+
+
+@pytest.mark.parametrize(
+    ("columns", "kept"), [([0, 1, 2], "int64[2, 1]"), ([0, 2, 1], "int64[2, 3, 2]")]
+)
+def test_indices_that_count_through_an_axis_move_blocks(tools, columns, kept):
+    model = model_of(
+        "float[4, 3] x, float[2, 3] new",
+        "y = ScatterND(x, places, new) z = GatherND(x, places)",
+        outputs="y z",
+        **integers(places=[[[row, column] for column in columns] for row in (3, 1)]),
+    )
+    assert kept in ir_of(tools, model)
+    assert_matches_onnxruntime(model, [noise(4, 3), noise(2, 3)])
+
+
+@pytest.mark.parametrize(("trips", "hoisted"), [("steps", True), ("fewer", False)])
+def test_a_product_with_each_element_leaves_a_loop_over_all(tools, trips, hoisted):
+    model = model_of(
+        "float[n, 4] x",
+        f"""sizes = Shape(x) steps = Gather(sizes, zero) fewer = Sub(steps, one)
+        y = Loop<body = b (int64 t, bool go, float[6] total) => (bool again, float[6] next) {{
+            row = Gather(x, t) product = MatMul(row, w) sum = Add(product, total) next = Tanh(sum)
+            again = Identity(go)
+        }}>({trips}, yes, start)""",
+        w=noise(4, 6),
+        start=noise(6),
+        yes=np.array(True),
+        **integers(zero=0, one=1),
+    )
+    assert ("matmul(%0" in ir_of(tools, model)) == hoisted
+    assert_matches_onnxruntime(model, [noise(1, 4)], [noise(9, 4)])
+
+
+def test_light_convolutions_run_as_one_block(tools):
+    model = model_of(
+        "float[n, 3, h, w] x",
+        """a = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, stem) b = Relu(a)
+        c = MaxPool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>(b)
+        d = Conv(c, widen) e = HardSwish(d) f = Conv<group = 40, pads = [1, 1, 1, 1]>(e, each)
+        g = Conv(f, narrow) y = Tanh(g)""",
+        stem=noise(8, 3, 3, 3) / 4,
+        widen=noise(40, 8, 1, 1) / 4,
+        each=noise(40, 1, 3, 3) / 4,
+        narrow=noise(5, 40, 1, 1) / 4,
+    )
+    ir = ir_of(tools, model)
+    assert (ir.count("conv_block("), ir.count(" conv("), ir.count("pool(")) == (1, 0, 0)
+    assert_matches_onnxruntime(model, [noise(1, 3, 1, 1)], [noise(2, 3, 301, 203)])
+
+
+def test_a_transposed_convolution_without_overlap_is_a_product(tools):
+    model = model_of(
+        "float[n, 6, h, w_] x",
+        "a = ConvTranspose<strides = [2, 3]>(x, w, b) y = Sigmoid(a)",
+        w=noise(6, 5, 2, 3),
+        b=noise(5),
+    )
+    assert "conv_transpose" not in ir_of(tools, model)
+    assert_matches_onnxruntime(model, [noise(2, 6, 7, 4)])

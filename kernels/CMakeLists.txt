@@ -5,8 +5,9 @@ vmexe_layer(vmexe_kernels
     indexing.cc matmul.cc movement.cc multiplier.cc numerics.cc packing.cc parallel.cc
     plain_convolution.cc pooling.cc ranking.cc recurrent.cc reduction.cc regions.cc remap.cc
     resize.cc sampling.cc scalar_steps.cc selection.cc suppression.cc window_geometry.cc winograd.cc
-    simd/float_steps.cc simd/gates.cc simd/limit.cc simd/microkernel.cc simd/overlap.cc
-    simd/paired_product.cc simd/shuffle.cc simd/statistics.cc simd/window_rows.cc simd/winograd.cc
+    simd/float_steps.cc simd/gates.cc simd/limit.cc simd/microkernel.cc simd/narrow_product.cc
+    simd/overlap.cc simd/paired_product.cc simd/shuffle.cc simd/statistics.cc simd/window_rows.cc
+    simd/winograd.cc
   USES vmexe_shape_funcs hwy::hwy hwy::hwy_contrib OpenMP::OpenMP_CXX)
 
 # Leaves AVX-512, AVX2, SSE4, NEON and the portable baseline. The kernels keep

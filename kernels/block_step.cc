@@ -63,8 +63,9 @@ absl::Status BlockStep::Prepare(const Attrs& attrs, int first, const Shape& imag
   const TensorView& weights = k.input(Attrs::WeightsOf(first));
   if (weights.layout != Layout::kRowMajor) return TypeError("depthwise weights cannot be packed");
   weights_ = weights.floats();
-  block_pixels_ =
-      std::max(kBlockFloats / std::max<int64_t>(g_.input_channels, 1) / 48 * 48, kMinBlockPixels);
+  block_pixels_ = std::max(
+      kBlockFloats / std::max<int64_t>(g_.input_channels, 1) / (2 * kRowGrain) * (2 * kRowGrain),
+      kMinBlockPixels);
   if (first + 1 == Attrs::kMaxStages || attrs.stages[first + 1].kind != Kind::kConv)
     return absl::OkStatus();
   const WindowGeometry next = GeometryOf(attrs.stages[first + 1],
@@ -81,8 +82,8 @@ absl::Status BlockStep::PrepareTrailing(const Attrs& attrs, int stage, const Ker
   VMEXE_ASSIGN_OR_RETURN(multiplier_, Multiplier::For(std::min(g_.num_pixels(), kMinBlockPixels),
                                                       g_.output_channels, output_channels(), k));
   if (multiplier_.pairs()) block_pixels_ = kMinBlockPixels;
-  VMEXE_ASSIGN_OR_RETURN(blocks_,
-                         k.ScratchPerWorker<float>(block_pixels_ * g_.output_channels, k.threads));
+  VMEXE_ASSIGN_OR_RETURN(
+      blocks_, k.ScratchPerWorker<float>(2 * block_pixels_ * g_.output_channels, k.threads));
   return absl::OkStatus();
 }
 
@@ -142,6 +143,40 @@ void BlockStep::Convolve(RowRing input, int64_t first, int64_t end, float* out, 
 void BlockStep::ConvolveDepthwise(RowRing input, int64_t first, int64_t end, float* out,
                                   int worker) const {
   const Depthwise depthwise = {g_, input, weights_, bias_};
+  const int64_t width = g_.x.output;
+  const auto out_at = [&](int64_t pixel) { return out + (pixel - first) * output_channels(); };
+  int64_t done = first;
+  // Short rows stay in L1 anyway, and are better gathered into one product.
+  if (2 * width >= kMinBlockPixels) {
+    for (int64_t pixel = RoundUp(first, width); pixel + 2 * width <= end; pixel += width) {
+      if (pixel < done || !CanPairRows(g_, pixel / width % g_.y.output)) continue;
+      ConvolvePixels(depthwise, done, pixel, out_at(done), worker);
+      ConvolveRowPair(depthwise, pixel, out_at(pixel), worker);
+      done = pixel + 2 * width;
+    }
+  }
+  ConvolvePixels(depthwise, done, end, out_at(done), worker);
+}
+
+void BlockStep::ConvolveRowPair(const Depthwise& depthwise, int64_t first, float* out,
+                                int worker) const {
+  const int64_t width = g_.x.output;
+  const int64_t row = first / width;
+  for (int64_t x = 0, pixels = 0; x < width; x += pixels, out += pixels * output_channels()) {
+    pixels = std::min(width - x, RoundUp(EvenPart(width - x, block_pixels_ * 3 / 4), kRowGrain));
+    float* const block = trailing_ ? blocks_[worker] : out;
+    const int64_t second_row = (trailing_ ? pixels : width) * g_.output_channels;
+    DepthwiseRun(depthwise, {row / g_.y.output, row % g_.y.output, x, x + pixels},
+                 trailing_ ? Finish{depthwise_activation_} : FinishAt(first + x), block,
+                 second_row);
+    FinishPixels(block, first + x, pixels, out, worker);
+    FinishPixels(block + second_row, first + width + x, pixels, out + width * output_channels(),
+                 worker);
+  }
+}
+
+void BlockStep::ConvolvePixels(const Depthwise& depthwise, int64_t first, int64_t end, float* out,
+                               int worker) const {
   for (int64_t pixels = 0; first < end; first += pixels, out += pixels * output_channels()) {
     pixels = end - first < 2 * block_pixels_ ? EvenPart(end - first, block_pixels_) : block_pixels_;
     float* const block = trailing_ ? blocks_[worker] : out;
@@ -149,19 +184,24 @@ void BlockStep::ConvolveDepthwise(RowRing input, int64_t first, int64_t end, flo
       DepthwiseRun(depthwise, run, trailing_ ? Finish{depthwise_activation_} : FinishAt(pixel),
                    block + (pixel - first) * g_.output_channels);
     });
-    if (trailing_) {
-      multiplier_(WithRows(block, g_.output_channels,
-                           {.rows = pixels,
-                            .b = (*trailing_)[0],
-                            .end_column = output_channels(),
-                            .bias = trailing_bias_,
-                            .out = out,
-                            .out_stride = output_channels(),
-                            .finish = FinishAt(first)}),
-                  worker);
-    }
-    RunRest(first, first + pixels);
+    FinishPixels(block, first, pixels, out, worker);
   }
+}
+
+void BlockStep::FinishPixels(const float* block, int64_t first, int64_t pixels, float* out,
+                             int worker) const {
+  if (trailing_) {
+    multiplier_(WithRows(block, g_.output_channels,
+                         {.rows = pixels,
+                          .b = (*trailing_)[0],
+                          .end_column = output_channels(),
+                          .bias = trailing_bias_,
+                          .out = out,
+                          .out_stride = output_channels(),
+                          .finish = FinishAt(first)}),
+                worker);
+  }
+  RunRest(first, first + pixels);
 }
 
 }  // namespace vmexe

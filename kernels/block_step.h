@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "kernels/direct_convolution.h"
+#include "kernels/simd/window_rows.h"
 
 namespace vmexe {
 
@@ -22,6 +23,7 @@ class BlockStep {
   int64_t output_channels() const {
     return trailing_ ? trailing_->stack.columns : g_.output_channels;
   }
+  bool multiplies() const { return conv_ || trailing_; }
   double cycles_per_pixel() const { return cycles_per_pixel_; }
 
   // Computes the pixels [first, end). `out` is the first of them.
@@ -38,6 +40,13 @@ class BlockStep {
   void Interleave(const float* planes, int64_t first, int64_t end, float* out) const;
   void Convolve(RowRing input, int64_t first, int64_t end, float* out, int worker) const;
   void ConvolveDepthwise(RowRing input, int64_t first, int64_t end, float* out, int worker) const;
+
+  void ConvolveRowPair(const Depthwise& depthwise, int64_t first, float* out, int worker) const;
+  void ConvolvePixels(const Depthwise& depthwise, int64_t first, int64_t end, float* out,
+                      int worker) const;
+  // The trailing convolution, if any, and the rest of the epilogue.
+  void FinishPixels(const float* block, int64_t first, int64_t pixels, float* out,
+                    int worker) const;
 
   Kind kind_;
   WindowGeometry g_;

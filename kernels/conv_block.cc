@@ -80,10 +80,15 @@ class ConvBlock {
       Link& link = links_[index];
       Link& reader = links_[index + 1];
       const int64_t stride = reader.g().y.stride;
-      reader.band =
-          std::max(band_floats / std::max<int64_t>(link.row_size(), 1) / stride,
-                   DivideRoundingUp(kMinBlockPixels, std::max<int64_t>(reader.g().x.output, 1)));
-      const int64_t ring_rows = (reader.band - 1) * stride + reader.span();
+      reader.band = std::max(
+          band_floats / std::max<int64_t>(link.row_size(), 1) / stride,
+          DivideRoundingUp(kMinBlockPixels,
+                           std::max<int64_t>(reader.step.multiplies() ? reader.g().x.output
+                                                                      : reader.g().x.input * stride,
+                                             1)));
+      if (stride == 1) reader.band = RoundUp(reader.band, 2);
+      const int64_t ring_rows =
+          RoundUp((reader.band - 1) * stride + reader.span() + (reader.g().y.start & 1), 2);
       overlap = overlap * static_cast<double>(stride) +
                 static_cast<double>(std::max<int64_t>(reader.span() - stride, 0));
       link.is_whole = link.rows() <= ring_rows || link.row_size() == 0 ||
@@ -119,6 +124,7 @@ class ConvBlock {
                 });
   }
 
+  // Rows are made in pairs where possible, which depthwise steps are faster at.
   void MakeRows(int index, int64_t row, int64_t end, RowsMade& made, int worker) const {
     const Link& link = links_[index];
     const WindowGeometry& g = link.g();
@@ -128,12 +134,16 @@ class ConvBlock {
       if (index > 0 && !links_[index - 1].is_whole) {
         const int64_t plane = row / g.y.output;
         const int64_t y = row - plane * g.y.output;
-        rows = EvenPart(std::min(rows, g.y.output - y), link.band);
+        rows = std::min({rows, g.y.output - y, link.band - (link.band % 2 == 0 ? row % 2 : 0)});
         const auto input_row = [&](int64_t position) {
           return plane * g.y.input + std::clamp<int64_t>(position, 0, g.y.input);
         };
-        MakeRows(index - 1, input_row(g.y.Origin(y)),
-                 input_row(g.y.Origin(y + rows - 1) + link.span()), made, worker);
+        const Link& source = links_[index - 1];
+        const int64_t oldest = input_row(g.y.Origin(y));
+        const int64_t needed = input_row(g.y.Origin(y + rows - 1) + link.span());
+        MakeRows(index - 1, oldest,
+                 std::min({RoundUp(needed, 2), oldest + source.held_rows, source.rows()}), made,
+                 worker);
       }
       link.step.Run(InputOf(index, worker), row * g.x.output, (row + rows) * g.x.output,
                     link.Place(row, worker), worker);

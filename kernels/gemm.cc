@@ -7,9 +7,6 @@
 namespace vmexe {
 namespace {
 
-// A multiple of every tile height that the microkernels prefer.
-constexpr int64_t kRowGrain = 24;
-
 // Inputs and outputs of a block of small rows stay in L1 for the epilogue.
 constexpr int64_t kL1Floats = 6 * 1024;
 
@@ -20,7 +17,7 @@ constexpr int64_t kL2Floats = 128 * 1024;
 }  // namespace
 
 GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int threads)
-    : sizes_(sizes), column_grain_(multiplier.pairs() ? kPairedColumns : kPanelWidth) {
+    : sizes_(sizes), column_grain_(multiplier.pairs() ? kPairedColumns : kColumnGrain) {
   const int64_t all_rows = sizes.matrices * sizes.rows;
   // Below a few rows, the time goes into reading the weights.
   const auto passes = static_cast<double>(std::max<int64_t>(all_rows, 4) * sizes.groups);

@@ -79,7 +79,7 @@ class Winograd {
     // With few tiles, threads share the weights rather than each transforming them all.
     const bool splits_columns =
         workers > 1 && parts >= workers && tiling_.count <= 2 * kMaxBlockTiles;
-    block_tiles_ = std::min(tiling_.count, is_resident_ ? 24 : kMaxBlockTiles);
+    block_tiles_ = std::min(tiling_.count, is_resident_ ? kRowGrain : kMaxBlockTiles);
     // The odd panel keeps the points out of each other's cache sets.
     input_stride_ = block_tiles_ * depth_ + kPanelWidth;
     product_stride_ = block_tiles_ * part_columns_ + kPanelWidth;
@@ -142,7 +142,7 @@ class Winograd {
       for (int64_t column = share.first_column; column < share.end_column;
            column += part_columns_) {
         const int64_t columns = std::min(part_columns_, share.end_column - column);
-        MultiplyPart(inputs, tiles, column, columns, weights, products);
+        MultiplyPart(corners[0], inputs, tiles, column, columns, weights, products);
         for (int64_t i = 0; i < tiles; ++i)
           TransformOutput(corners[i], products + i * part_columns_, column, columns);
       }
@@ -185,18 +185,19 @@ class Winograd {
     }
   }
 
-  void MultiplyPart(const float* inputs, int64_t tiles, int64_t column, int64_t columns,
-                    float* weights, float* products) const {
+  void MultiplyPart(const Corner& first, const float* inputs, int64_t tiles, int64_t column,
+                    int64_t columns, float* weights, float* products) const {
     for (int64_t channel = 0; channel < g_.input_channels; channel += part_depth_) {
       const int64_t channels = std::min(part_depth_, g_.input_channels - channel);
       if (!is_resident_) TransformWeights(column, columns, channel, channels, weights);
       for (int point = 0; point < form_.points(); ++point) {
-        if (!is_resident_) FetchNextWeights(point, column, channel + channels);
+        is_resident_ ? FetchPixels(point, first, tiles)
+                     : FetchNextWeights(point, column, channel + channels);
         float* out = products + point * product_stride_;
         MultiplyRows(inputs + point * input_stride_ + channel, depth_,
                      {.rows = tiles,
                       .b = {weights + point * weight_stride_, channels},
-                      .end_column = RoundUp(columns, kPanelWidth),
+                      .end_column = columns,
                       .out = out,
                       .out_stride = part_columns_,
                       .finish = {.residual = channel > 0 ? out : nullptr}});
@@ -216,6 +217,27 @@ class Winograd {
       const float* first = all.data + (column + piece / taps * kPanelWidth) * all.depth +
                            (piece % taps * g_.input_channels + channel) * kPanelWidth;
       for (int64_t i = 0; i < part_depth_; ++i) __builtin_prefetch(first + i * kPanelWidth, 0, 2);
+    }
+  }
+
+  // Likewise, roughly the outputs of this block and the inputs that the next one adds.
+  void FetchPixels(int point, const Corner& first, int64_t tiles) const {
+    const int64_t pixels = tiles * form_.outputs;
+    const auto fetch = [&](const float* image, int64_t pixel, int64_t channels) {
+      const int64_t share =
+          DivideRoundingUp(pixels * channels, form_.points() * kPanelWidth) * kPanelWidth;
+      const float* from = image + pixel * channels + point * share;
+      for (int64_t i = 0; i < share; i += kPanelWidth) __builtin_prefetch(from + i, 0, 2);
+    };
+    const float* residual = epilogue_.At(0).residual;
+    for (int row = 0; row < form_.output_rows(); ++row) {
+      const int64_t y = first.plane * g_.y.input + g_.y.Origin(first.y) + form_.rows() - 1 - row;
+      fetch(conv_.input,
+            y * g_.x.input + first.x + pixels + (form_.taps - 1) * g_.x.dilation + g_.x.start,
+            g_.input_channels);
+      fetch(conv_.output, PixelAt(first, row), g_.output_channels);
+      if (residual != nullptr && residual != conv_.output)
+        fetch(residual, PixelAt(first, row), g_.output_channels);
     }
   }
 

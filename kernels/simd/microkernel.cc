@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/tensor.h"
+#include "kernels/simd/narrow_product.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/microkernel.cc"
@@ -16,7 +17,6 @@ HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
 namespace {
 
-constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 constexpr int kMaxRows = 8;  // More would run out of registers for their addresses.
 constexpr int kMaxVectors = 8;
 constexpr int kUsualVectors = kRegisters / 8;
@@ -213,7 +213,10 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(MultiplyBlock);
-void Multiply(const BlockProduct& product) { HWY_DYNAMIC_DISPATCH(MultiplyBlock)(product); }
+void Multiply(const BlockProduct& product) {
+  if (product.end_column > kMaxNarrowColumns || !MultiplyNarrow(product))
+    HWY_DYNAMIC_DISPATCH(MultiplyBlock)(product);
+}
 
 }  // namespace vmexe
 #endif

@@ -8,6 +8,10 @@
 
 namespace vmexe {
 
+// A multiple of every tile height that the microkernels prefer.
+inline constexpr int64_t kRowGrain = 24;
+inline constexpr int64_t kColumnGrain = 32;
+
 // A matrix in Layout::kPanels16.
 struct Panels {
   const float* data;
@@ -17,8 +21,8 @@ struct Panels {
 // out = finish(bias + A * B), for a block of rows of A and a range of columns of B.
 //
 // A row of A is a list of equally long segments anywhere in memory, which lets a
-// convolution read its windows where they lie. Each sum runs in order of depth,
-// so a result does not depend on how the work was cut into blocks.
+// convolution read its windows where they lie. A result does not depend on how the rows are
+// cut into blocks, nor on how the columns are cut at multiples of kColumnGrain.
 struct BlockProduct {
   // Either a table [segments][rows], or the first of rows that are `a_stride` apart.
   const float* const* table = nullptr;

@@ -25,6 +25,7 @@ using Vec = hn::Vec<Floats>;
 inline constexpr Floats kFloats;
 inline constexpr hn::RebindToSigned<Floats> kInts;
 inline constexpr int64_t kLanes = hn::MaxLanes(kFloats);
+inline constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vec Splat(float value) { return hn::Set(kFloats, value); }

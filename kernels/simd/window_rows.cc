@@ -128,13 +128,83 @@ HWY_NOINLINE void RunDepthwiseTiles(const WindowAxis x, const PixelRun run, Dept
   }
 }
 
+// A whole 3 x 3 window with a stride of 1 stays in registers, and slides along the run. Each
+// column of inputs ends one output, continues the next and begins a third. Its rows come
+// from L2, whose speed is the limit, so it pays to serve two rows of outputs at once.
+template <int kRows>
+HWY_NOINLINE void SlideWindow(const WindowAxis x, const PixelRun run, const DepthwiseTile t,
+                              int64_t out_stride) {
+  const float* rows[kRows + 2] = {t.input};
+  for (int r = 1; r < kRows + 2; ++r) {
+    rows[r] = rows[r - 1] + t.row_stride;
+    if (rows[r] >= t.ring_end) rows[r] -= t.ring_size;
+  }
+  const int64_t first = x.Origin(run.first_x);
+  const int64_t end = x.Origin(run.end_x) + 2;
+  ForEachVector(t.channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
+    Vec weights[9];
+    Unrolled<9>([&]<int kTap>() VMEXE_SIMD_LAMBDA {
+      weights[kTap] = access.Load(t.weights + kTap * t.channels + channel);
+    });
+    const Vec bias = t.bias != nullptr ? access.Load(t.bias + channel) : hn::Zero(kFloats);
+    Vec sums[3][kRows];
+    Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA { sums[0][kRow] = sums[1][kRow] = bias; });
+    int64_t offset = first * t.channels + channel;
+    const auto step = [&](bool is_inside) VMEXE_SIMD_LAMBDA {
+      Vec values[kRows + 2];
+      Unrolled<kRows + 2>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+        values[kRow] = is_inside ? Pinned(access.Load(rows[kRow] + offset)) : hn::Zero(kFloats);
+      });
+      Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+        const auto with_column = [&](int tap, Vec sum) VMEXE_SIMD_LAMBDA {
+          Unrolled<3>([&]<int kY>() VMEXE_SIMD_LAMBDA {
+            sum = hn::MulAdd(values[kRow + kY], weights[3 * kY + tap], sum);
+          });
+          return sum;
+        };
+        sums[2][kRow] = with_column(2, sums[1][kRow]);
+        sums[1][kRow] = with_column(1, sums[0][kRow]);
+        sums[0][kRow] = with_column(0, bias);
+      });
+      offset += t.channels;
+    };
+    int64_t place = channel;
+    const auto put = [&]() VMEXE_SIMD_LAMBDA {
+      if (t.finish.residual != nullptr) {
+        Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+          sums[2][kRow] += access.Load(t.finish.residual + place + kRow * out_stride);
+        });
+      }
+      Activate<kRows>(t.finish.activation, sums[2]);
+      Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+        access.Store(sums[2][kRow], t.out + place + kRow * out_stride);
+      });
+      place += t.channels;
+    };
+    for (int64_t column = first; column < end;) {
+      const bool has_output = column >= first + 2;
+      if (has_output && column >= 0 && column < x.input) {
+        for (const int64_t inside = std::min(end, x.input); column < inside; ++column) {
+          step(true);
+          put();
+        }
+      } else {
+        step(column >= 0 && column < x.input);
+        if (has_output) put();
+        ++column;
+      }
+    }
+  });
+}
+
 // The first real row under a run's windows, counted through the batch, or 0 if there is none.
 int64_t FirstRow(const WindowGeometry& g, const PixelRun& run, TapRange taps) {
   return taps.count() == 0 ? 0
                            : run.plane * g.y.input + g.y.Origin(run.y) + taps.begin * g.y.dilation;
 }
 
-void DepthwisePixels(const Depthwise& d, const PixelRun& run, const Finish& finish, float* out) {
+void DepthwisePixels(const Depthwise& d, const PixelRun& run, const Finish& finish, float* out,
+                     int64_t second_row) {
   const WindowGeometry& g = d.g;
   const TapRange taps = g.y.RealTaps(run.y);
   const int64_t channels = g.input_channels;
@@ -155,11 +225,30 @@ void DepthwisePixels(const Depthwise& d, const PixelRun& run, const Finish& fini
   const auto is = [&](int kernel, int stride) {
     return g.x.kernel == kernel && g.x.stride == stride && g.x.dilation == 1;
   };
+  if (second_row != 0) return SlideWindow<2>(g.x, run, tile, second_row);
+  if (is(3, 1) && tile.rows == 3) return SlideWindow<1>(g.x, run, tile, 0);
   if (is(3, 1)) return RunDepthwiseTiles<3, 1>(g.x, run, tile);
   if (is(3, 2)) return RunDepthwiseTiles<3, 2>(g.x, run, tile);
   if (is(5, 1)) return RunDepthwiseTiles<5, 1>(g.x, run, tile);
   if (is(5, 2)) return RunDepthwiseTiles<5, 2>(g.x, run, tile);
   RunDepthwiseTiles<0, 0>(g.x, run, tile);
+}
+
+// Square windows that lie wholly inside the image. `rows` are at the first of them.
+template <int kSize>
+void MaxPoolInside(const float* const* rows, int64_t step, int64_t channels, int64_t pixels,
+                   float* out) {
+  for (int64_t offset = 0; pixels > 0; --pixels, offset += step, out += channels) {
+    ForEachVector(channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
+      Vec result;
+      Unrolled<kSize * kSize>([&]<int kTap>() VMEXE_SIMD_LAMBDA {
+        const Vec value =
+            Pinned(access.Load(rows[kTap / kSize] + offset + kTap % kSize * channels + channel));
+        result = kTap == 0 ? value : Larger(result, value);
+      });
+      access.Store(result, out + channel);
+    });
+  }
 }
 
 template <bool kMax>
@@ -171,8 +260,25 @@ void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, RowRin
       input.data + input.PlaceOf(FirstRow(g, run, rows)) * g.x.input * channels;
   const int64_t ring_size = input.rows * g.x.input * channels;
   const int64_t row_stride = g.y.dilation * g.x.input * channels;
+  const auto row_at = [&](int64_t tap) {
+    const float* row = first_row + tap * row_stride;
+    return row < input.data + ring_size ? row : row - ring_size;
+  };
+  const bool is_usual = kMax && rows.count() == g.x.kernel && g.x.dilation == 1 &&
+                        (g.x.kernel == 2 || g.x.kernel == 3);
   for (int64_t x = run.first_x; x < run.end_x; ++x, out += channels) {
     const TapRange taps = g.x.RealTaps(x);
+    if (is_usual && taps.count() == g.x.kernel) {
+      const int64_t pixels =
+          std::min(run.end_x - x, (g.x.input - g.x.kernel - g.x.Origin(x)) / g.x.stride + 1);
+      const float* corners[] = {row_at(0), row_at(1), row_at(2)};
+      for (const float*& corner : corners) corner += g.x.Origin(x) * channels;
+      (g.x.kernel == 2 ? MaxPoolInside<2> : MaxPoolInside<3>)(corners, g.x.stride * channels,
+                                                              channels, pixels, out);
+      x += pixels - 1;
+      out += (pixels - 1) * channels;
+      continue;
+    }
     const bool empty = rows.count() == 0 || taps.count() == 0;
     const Vec initial = Splat(!kMax   ? 0.0f
                               : empty ? std::numeric_limits<float>::lowest()
@@ -180,9 +286,8 @@ void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, RowRin
     const Vec divisor = Splat(kMax ? 1.0f : static_cast<float>(PoolDivisor(g, kind, run.y, x)));
     ForEachVector(channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
       Vec result = initial;
-      const float* row = first_row;
-      for (int64_t r = 0; r < rows.count(); ++r, row += row_stride) {
-        if (row >= input.data + ring_size) row -= ring_size;
+      for (int64_t r = 0; r < rows.count(); ++r) {
+        const float* row = row_at(r);
 
         for (int64_t tap = taps.begin; tap < taps.end; ++tap) {
           const Vec value =
@@ -207,9 +312,9 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(DepthwisePixels);
-void DepthwiseRun(const Depthwise& depthwise, const PixelRun& run, const Finish& finish,
-                  float* out) {
-  HWY_DYNAMIC_DISPATCH(DepthwisePixels)(depthwise, run, finish, out);
+void DepthwiseRun(const Depthwise& depthwise, const PixelRun& run, const Finish& finish, float* out,
+                  int64_t second_row) {
+  HWY_DYNAMIC_DISPATCH(DepthwisePixels)(depthwise, run, finish, out, second_row);
 }
 
 HWY_EXPORT(Pool);

@@ -19,9 +19,19 @@ struct Depthwise {
   const float* bias;  // May be null.
 };
 
-// In both, `out` is the run's first pixel.
-void DepthwiseRun(const Depthwise& depthwise, const PixelRun& run, const Finish& finish,
-                  float* out);
+// Whether DepthwiseRun can compute this row of outputs together with the next.
+inline bool CanPairRows(const WindowGeometry& g, int64_t y) {
+  const auto slides = [](const WindowAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  return slides(g.x) && slides(g.y) && y + 1 < g.y.output && g.y.Origin(y) >= 0 &&
+         g.y.Origin(y) + 4 <= g.y.input;
+}
+
+// In both, `out` is the run's first pixel. Unless `second_row` is 0, the pixels below the run
+// are computed too, and lie so much further on.
+void DepthwiseRun(const Depthwise& depthwise, const PixelRun& run, const Finish& finish, float* out,
+                  int64_t second_row = 0);
 void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input, float* out);
 
 // What the sum of a window is divided by.

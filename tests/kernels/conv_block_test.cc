@@ -19,6 +19,7 @@ Attrs::Stage RandomStage() {
                   UniformList(2, 1, Coin() ? 1 : 2),
                   UniformList(4, 4, 5),
                   Coin() ? Padding::kExplicit : Padding::kSameLower};
+  if (Coin()) stage.window = {.padding = Padding::kSameUpper};
   if (stage.kind == Kind::kMaxPool && Coin()) stage.rounding = WindowRounding::kCeilInside;
   if (stage.kind == Kind::kMaxPool) stage.window.padding = Padding::kSameUpper;
   if (stage.kind == Kind::kMaxPool) stage.window.dilations = {};

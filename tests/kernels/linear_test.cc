@@ -38,8 +38,8 @@ HostTensor Finished(const HostTensor& sums, const HostTensor& bias, const HostTe
 
 TEST_P(Linear, MatMulAtEveryTileSize) {
   for (int64_t m = 0; m <= 13; ++m) {
-    for (int64_t n :
-         {0, 1, 3, 4, 7, 8, 15, 16, 17, 32, 33, 48, 63, 64, 65, 80, 96, 111, 128, 129}) {
+    for (int64_t n : {0,  1,  3,  4,  7,  8,  12, 15, 16,  17,  24, 25,
+                      32, 33, 48, 63, 64, 65, 80, 96, 111, 128, 129}) {
       const HostTensor a = Noise({m, OneOf({0, 1, 2, 7})});
       const HostTensor b = Noise({a.shape[1], n});
       ASSERT_TRUE(Near(Call(ops::kMatMul, {a, MaybePacked(b)}), Product(a, b, {m, n}), kTolerance));
@@ -53,7 +53,9 @@ TEST_P(Linear, MatMulAcrossBlocksWithAnEpilogue) {
                                 {401, 3, 5},
                                 {3, 1281, 130},
                                 {7, 2600, 18},
-                                {30, 64, 300}}) {
+                                {30, 64, 300},
+                                {50, 77, 1},
+                                {21, 321, 24}}) {
     const HostTensor a = Noise({m, k});
     const HostTensor b = Noise({k, n});
     const HostTensor bias = Noise({n});

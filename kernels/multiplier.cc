@@ -22,7 +22,7 @@ absl::StatusOr<Multiplier> Multiplier::For(int64_t rows, int64_t depth, int64_t 
   const int64_t paired = columns - columns % kPairedColumns;
   Multiplier multiplier;
   if (rows < 16 || paired == 0 ||
-      PairedCyclesPerRow(rows, depth, paired) > 0.95 * CyclesPerRow(depth, paired) || !CanPair())
+      PairedCyclesPerRow(rows, depth, paired) > 0.92 * CyclesPerRow(depth, paired) || !CanPair())
     return multiplier;
   VMEXE_ASSIGN_OR_RETURN(
       multiplier.scratch_,

@@ -2,7 +2,8 @@
 
 #include <omp.h>
 
-#include <fstream>
+#include <cinttypes>
+#include <cstdio>
 
 #include "base/shape.h"
 
@@ -13,7 +14,11 @@ namespace {
 int64_t CpuQuota() {
   int64_t quota = 0;
   int64_t period = 0;
-  std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period;
+  // A stream would take longer to set up than a small model does to load.
+  if (std::FILE* file = std::fopen("/sys/fs/cgroup/cpu.max", "re")) {
+    if (std::fscanf(file, "%" SCNd64 " %" SCNd64, &quota, &period) != 2) quota = 0;
+    std::fclose(file);
+  }
   return quota > 0 && period > 0 ? DivideRoundingUp(quota, period) : kMaxThreads;
 }
 

@@ -133,7 +133,6 @@ void SoftmaxOfDoubles(const double* in, int64_t length, int64_t stride, bool log
   }
 }
 
-using vmexe::NormalizeRow;
 void NormalizeRow(const double* in, int64_t length, float epsilon, bool center, double* out) {
   const auto count = static_cast<double>(length);
   const double mean = center ? std::accumulate(in, in + length, 0.0) / count : 0;

@@ -1,5 +1,7 @@
 #include "api/python/module.h"
 
+#include <pybind11/numpy.h>
+
 namespace py = pybind11;
 
 namespace vmexe {
@@ -21,6 +23,7 @@ py::str Decode(const std::string& text) {
 }  // namespace vmexe
 
 PYBIND11_MODULE(_native, module) {
+  pybind11::dtype::of<float>();  // Binds to NumPy now, and not during the first load.
   module.attr("VERSION") = VMEXE_VERSION;
   vmexe::python::DefineCompile(module);
   vmexe::python::DefineSession(module);

@@ -131,6 +131,14 @@ class Session {
     idle_.push_back(TakeContext());
   }
 
+  bool HasOnlyTensors() const {
+    const auto is_tensor = [](const Port& port) {
+      return port.described.role == VMEXE_ROLE_TENSOR;
+    };
+    return std::all_of(inputs_.begin(), inputs_.end(), is_tensor) &&
+           std::all_of(outputs_.begin(), outputs_.end(), is_tensor);
+  }
+
   py::list Run(py::handle names, const py::dict& feeds) {
     if (feeds.size() != inputs_.size()) RejectNames(feeds, inputs_, "input");
     Few<py::array> arrays;
@@ -224,6 +232,7 @@ void DefineSession(py::module_& module) {
       .def_static("from_path", Session::FromPath)
       .def_static("from_bytes", Session::FromBytes)
       .def("run", &Session::Run)
+      .def("has_only_tensors", &Session::HasOnlyTensors)
       .def("inputs", &Session::inputs)
       .def("outputs", &Session::outputs)
       .def("metadata", &Session::metadata)

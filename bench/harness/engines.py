@@ -24,10 +24,11 @@ def load_vmexe(vmexe: Any, path: Path, threads: int, _: Workload) -> Run:
     return partial(vmexe.InferenceSession(path, threads=threads).run, None)
 
 
-def load_onnxruntime(onnxruntime: Any, path: Path, threads: int, _: Workload) -> Run:
+def load_onnxruntime(onnxruntime: Any, path: Path, threads: int, workload: Workload) -> Run:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    options.enable_mem_pattern = workload.repeats_shapes  # It plans anew for each shape.
     return partial(onnxruntime.InferenceSession(path, options).run, None)
 
 

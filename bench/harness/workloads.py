@@ -32,6 +32,7 @@ class Workload:
     draw: Callable[[Generator], Request]
     check: Callable[[Outputs, Outputs], None] = check_outputs
     feeds_back: bool = False
+    repeats_shapes: bool = False
 
 
 def single(draw: Callable[[Generator], Feeds]) -> Callable[[Generator], Request]:
@@ -175,7 +176,13 @@ WORKLOADS = [
         single(requests.searched),
         check_detections,
     ),
-    Workload("BlazeFace", DATA_DEPENDENT, "blazeface_back_nms.onnx", single(blazeface)),
+    Workload(
+        "BlazeFace",
+        DATA_DEPENDENT,
+        "blazeface_back_nms.onnx",
+        single(blazeface),
+        repeats_shapes=True,
+    ),
     Workload(
         "YuNet",
         DATA_DEPENDENT,
@@ -188,8 +195,17 @@ WORKLOADS = [
         lstm_loop,
         single(lambda random: {"x": sound(random, between(random, 50, 300), 1, 64) * 10}),
     ),
-    Workload("Silero VAD", CONTROL_FLOW, "silero_vad_v6_2.onnx", voice_activity, feeds_back=True),
-    Workload("GTCRN", CONTROL_FLOW, "gtcrn_stream.onnx", denoising, feeds_back=True),
+    Workload(
+        "Silero VAD",
+        CONTROL_FLOW,
+        "silero_vad_v6_2.onnx",
+        voice_activity,
+        feeds_back=True,
+        repeats_shapes=True,
+    ),
+    Workload(
+        "GTCRN", CONTROL_FLOW, "gtcrn_stream.onnx", denoising, feeds_back=True, repeats_shapes=True
+    ),
     Workload(
         "PP-OCRv2 recognition",
         CONTROL_FLOW,

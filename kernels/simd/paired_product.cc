@@ -107,48 +107,38 @@ HWY_INLINE void ScaleRow(const float* from, Part part, ScaledRow& row) {
 // False if the columns cannot be scaled, or look like whole numbers, whose products must stay
 // exact.
 bool ScaleColumns(const float* panels, int64_t panel_size, Part part, ScaledColumns& columns) {
-  const auto load = [&](int64_t k, int j) VMEXE_SIMD_LAMBDA {
-    return Whole::Load(panels + j * panel_size + k * kPanelWidth);
-  };
-  Vec squares[2][kVectors];
-  for (auto& half : squares) std::fill_n(half, kVectors, hn::Zero(kFloats));
-  const auto add_squares = [&](int64_t k, Vec* sums) VMEXE_SIMD_LAMBDA {
-    Unrolled<kVectors>([&]<int kJ>() VMEXE_SIMD_LAMBDA {
-      sums[kJ] = hn::MulAdd(load(k, kJ), load(k, kJ), sums[kJ]);
-    });
-  };
-  for (int64_t k = 0; k + 1 < part.length; k += 2) {
-    add_squares(k, squares[0]);
-    add_squares(k + 1, squares[1]);
-  }
-  if (part.length % 2 != 0) add_squares(part.length - 1, squares[0]);
-
-  Vec scales[kVectors];
-  Vec pair_sums[kVectors];
   bool are_whole = true;
+  // A panel at a time, which is then still in L1 when it is scaled.
   for (int j = 0; j < kVectors; ++j) {
-    const Vec square = squares[0][j] + squares[1][j];
+    const auto load = [panel = panels + j * panel_size](int64_t k)
+                          VMEXE_SIMD_LAMBDA { return Whole::Load(panel + k * kPanelWidth); };
+    Vec squares[4] = {};
+    int64_t k = 0;
+    for (; k + 4 <= part.length; k += 4) {
+      Unrolled<4>([&]<int kI>() VMEXE_SIMD_LAMBDA {
+        squares[kI] = hn::MulAdd(load(k + kI), load(k + kI), squares[kI]);
+      });
+    }
+    for (; k < part.length; ++k) squares[0] = hn::MulAdd(load(k), load(k), squares[0]);
+    const Vec square = (squares[0] + squares[1]) + (squares[2] + squares[3]);
     if (!hn::AllTrue(kFloats, hn::Le(square, Splat(kGreatestSquare)))) return false;
     are_whole &= hn::AllTrue(kFloats, hn::Eq(square, hn::Round(square)));
+
     const Vec norm = NearRoot(hn::Max(square, Splat(kLeastSquare)));
+    const Vec scale = Inverse(norm);
+    Vec signed_scale = scale;
+    Vec pair_sum = hn::Zero(kFloats);
+    for (k = 0; k < part.third; ++k, signed_scale = hn::Neg(signed_scale)) {
+      const Vec first = columns.steps[k][0][j] = load(k) * scale;
+      const Vec second = columns.steps[k][1][j] = load(part.third + k) * signed_scale;
+      columns.steps[k][2][j] =
+          2 * part.third + k < part.length ? load(2 * part.third + k) * scale : hn::Zero(kFloats);
+      pair_sum = hn::MulAdd(first, second, pair_sum);
+    }
     columns.norms[j] = hn::IfThenElseZero(hn::Gt(square, hn::Zero(kFloats)), norm);
-    scales[j] = Inverse(norm);
-    pair_sums[j] = hn::Zero(kFloats);
+    columns.pair_sums[j] = pair_sum;
   }
-  if (are_whole) return false;
-  Vec sign = Splat(1.0f);
-  for (int64_t k = 0; k < part.third; ++k, sign = hn::Neg(sign)) {
-    const bool has_third = 2 * part.third + k < part.length;
-    Unrolled<kVectors>([&]<int kJ>() VMEXE_SIMD_LAMBDA {
-      const Vec first = columns.steps[k][0][kJ] = load(k, kJ) * scales[kJ];
-      const Vec second = columns.steps[k][1][kJ] = load(part.third + k, kJ) * (scales[kJ] * sign);
-      columns.steps[k][2][kJ] =
-          has_third ? load(2 * part.third + k, kJ) * scales[kJ] : hn::Zero(kFloats);
-      pair_sums[kJ] = hn::MulAdd(first, second, pair_sums[kJ]);
-    });
-  }
-  std::copy_n(pair_sums, kVectors, columns.pair_sums);
-  return true;
+  return !are_whole;
 }
 
 // One part of the depth, for the columns from `column` on.

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from vmexe._binding import IOBinding, OrtValue
 from vmexe._compiler import Model, compile, contents_of
 from vmexe._errors import IoError, ShapeMismatchError
 from vmexe._options import CPU, GraphOptimizationLevel, RunOptions, SessionOptions
-from vmexe._ports import NodeArg, Role, arguments_of
+from vmexe._ports import Argument, NodeArg, Role, arguments_of
 
 Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
 
@@ -26,6 +26,8 @@ class ModelMetadata:
 
 def load(model: Model, threads: int, optimize: bool) -> _native.Session:
     if isinstance(model, str | os.PathLike):
+        if (path := os.fsencode(model)).endswith(b".vmexe"):
+            return _native.Session.from_path(path, threads)
         try:
             with Path(model).open("rb", buffering=0) as file:
                 # A pipe can be read only once.
@@ -63,9 +65,15 @@ class InferenceSession:
         self.set_providers(providers, provider_options)
         optimize = self._options.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
         self._native = load(path_or_bytes, self._threads, optimize)
-        self._inputs = arguments_of(self._native.inputs())
-        self._outputs = arguments_of(self._native.outputs())
-        self._is_plain = all(len(argument.ports) == 1 for argument in self._inputs + self._outputs)
+        self._is_plain = self._native.has_only_tensors()
+
+    @cached_property
+    def _inputs(self) -> list[Argument]:
+        return arguments_of(self._native.inputs())
+
+    @cached_property
+    def _outputs(self) -> list[Argument]:
+        return arguments_of(self._native.outputs())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), threads=self._threads), (self._native.to_bytes(), self._options)

@@ -23,9 +23,9 @@ std::vector<Form> Containers::FormsOf(const Values& values) const {
   return forms;
 }
 
-Value* Containers::Wrap(Sequence sequence) {
+Value* Containers::Wrap(const Sequence& sequence) {
   Value* handle = builder_.Placeholder();
-  sequences_.emplace(handle, std::move(sequence));
+  sequences_.emplace(handle, sequence);
   return handle;
 }
 

@@ -31,7 +31,7 @@ class Containers {
 
   Form FormOf(const ir::Value* value) const;
 
-  ir::Value* Wrap(Sequence sequence);
+  ir::Value* Wrap(const Sequence& sequence);
   Sequence SequenceOf(const ir::Value* value);
 
   // `content` is a tensor or a sequence, even if `present` is false.

@@ -43,7 +43,7 @@ Values Loop(NodeContext& n) {
     inputs.insert(inputs.begin(),
                   {b.Pack(DType::kInt64, 0, {parameters[0]}), Scalar(b, DType::kBool, 1)});
     const Values outputs = n.surroundings().ImportSubgraph(body, inputs);
-    if (outputs.empty()) return outputs;
+    if (outputs.empty()) return Values();
     given = containers.FormsOf({outputs.begin() + 1, outputs.end()});
     Values results = containers.TakeApart({outputs.begin() + 1, outputs.end()}, forms);
     results.insert(results.begin(), ToInteger(b, outputs[0]));

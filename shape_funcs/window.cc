@@ -36,9 +36,13 @@ absl::StatusOr<int> CheckWindow(const Window& window, int kernel_rank, const Sha
   return spatial;
 }
 
-Dim SpanOf(const Window& window, int axis, Dim kernel, ShapeContext& c) {
-  c.Require(Less(0, kernel), "the window is empty");
+Dim SpanOf(const Window& window, int axis, Dim kernel) {
   return (kernel - 1) * window.dilation(axis) + 1;
+}
+
+Dim CheckedSpan(const Window& window, int axis, Dim kernel, ShapeContext& c) {
+  c.Require(Less(0, kernel), "the window is empty");
+  return SpanOf(window, axis, kernel);
 }
 
 Dim HeadOf(Dim total, Padding padding) {
@@ -48,7 +52,7 @@ Dim HeadOf(Dim total, Padding padding) {
 
 Slide CheckedSlide(Dim length, const Window& window, int axis, Dim kernel, WindowRounding rounding,
                    ShapeContext& c) {
-  const Dim span = SpanOf(window, axis, kernel, c);
+  const Dim span = CheckedSpan(window, axis, kernel, c);
   const Slide slide = SlideOver(length, window, axis, kernel, rounding);
   if (window.padding == Padding::kExplicit) {
     c.Require(AtMost(0, length + slide.head + slide.tail - span),
@@ -119,7 +123,7 @@ absl::Status FinishConv(ShapeContext& c, Dims& out, Dim channels) {
 
 Slide SlideOver(Dim length, const Window& window, int axis, Dim kernel, WindowRounding rounding) {
   const Dim stride = window.stride(axis);
-  const Dim span = (kernel - 1) * window.dilation(axis) + 1;
+  const Dim span = SpanOf(window, axis, kernel);
   if (window.padding != Padding::kExplicit) {
     const Dim count = CeilDiv(length, stride);
     const Dim total = Max((count - 1) * stride + span - length, 0);
@@ -184,7 +188,7 @@ absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c
   for (int axis = 0; axis < spatial; ++axis) {
     const Dim length = c.size(0, axis + 1);
     const Dim full = (length - 1) * window.stride(axis) +
-                     SpanOf(window, axis, c.size(1, axis + 1), c) +
+                     CheckedSpan(window, axis, c.size(1, axis + 1), c) +
                      (attrs.output_padding.empty() ? 0 : attrs.output_padding[axis]);
     c.Require(AtMost(full, kMaxElements), "the window is too large", ErrorKind::kOutOfRange);
     Dim head = window.head(axis);

@@ -11,9 +11,7 @@ namespace {
 
 Sequence InputSequence(NodeContext& n) { return n.containers().SequenceOf(n.AnyInput(0)); }
 
-Values Give(NodeContext& n, Sequence sequence) {
-  return {n.containers().Wrap(std::move(sequence))};
-}
+Values Give(NodeContext& n, const Sequence& sequence) { return {n.containers().Wrap(sequence)}; }
 
 Values SequenceEmpty(NodeContext& n) {
   return Give(n, {n.builder(), n.Type("dtype", DType::kFloat32), {}});

@@ -50,6 +50,7 @@ constexpr int SizeOf(DType dtype) {
 }
 constexpr bool IsInteger(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kUint64; }
 constexpr bool IsUnsigned(DType dtype) { return dtype >= DType::kUint8 && dtype <= DType::kUint64; }
+constexpr bool IsByte(DType dtype) { return dtype == DType::kInt8 || dtype == DType::kUint8; }
 constexpr bool IsIntegerOrBool(DType dtype) { return dtype <= DType::kUint64; }
 constexpr bool IsFloat(DType dtype) { return dtype >= DType::kFloat16 && dtype <= DType::kFloat64; }
 constexpr bool IsNarrow(DType dtype) { return dtype > DType::kFloat64; }

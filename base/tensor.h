@@ -21,7 +21,9 @@ inline constexpr int64_t kAlignment = 64;
 // How elements are ordered in memory. Only constant weights are ever packed.
 enum class Layout : uint8_t {
   kRowMajor,
-  // Each matrix of MatrixStack as [ceil(columns / 16), rows, 16], zero-padded.
+  // Each matrix of MatrixStack as [ceil(columns / 16), word rows, 16] words of 32 bits, padded with
+  // zeros. A word holds a column's element of 1, 2 or 4 successive rows. After a matrix of int8
+  // come the int32 sums of its padded columns.
   kPanels16,
 };
 inline constexpr int64_t kPanelWidth = 16;
@@ -29,17 +31,31 @@ inline constexpr int64_t kPanelWidth = 16;
 // Weights of rank 2 are one matrix. Above that, the first axis counts matrices,
 // the last is their columns, and those between are their rows.
 struct MatrixStack {
-  MatrixStack(int64_t count, int64_t rows, int64_t columns)
-      : count(count), rows(rows), columns(columns) {}
-  explicit MatrixStack(const Shape& shape)
+  MatrixStack(int64_t count, int64_t rows, int64_t columns, DType dtype = DType::kFloat32)
+      : count(count), rows(rows), columns(columns), run(rows), per_word(4 / SizeOf(dtype)) {}
+  explicit MatrixStack(const Shape& shape, DType dtype = DType::kFloat32)
       : MatrixStack(shape.rank() > 2 ? shape[0] : 1,
-                    shape.Count(shape.rank() > 2 ? 1 : 0, shape.rank() - 1), shape.back()) {}
-  int64_t packed_matrix_size() const { return rows * RoundUp(columns, kPanelWidth); }
+                    shape.Count(shape.rank() > 2 ? 1 : 0, shape.rank() - 1), shape.back(), dtype) {
+    run = shape[shape.rank() - 2];
+  }
+
+  int64_t words_per_run() const { return DivideRoundingUp(run, per_word); }
+  int64_t word_rows() const {
+    return per_word == 1 || rows == 0 ? rows : rows / run * words_per_run();
+  }
+  int64_t padded_columns() const { return RoundUp(columns, kPanelWidth); }
+  int64_t packed_matrix_size() const { return (word_rows() + (per_word == 4)) * padded_columns(); }
 
   int64_t count;
   int64_t rows;
   int64_t columns;
+  int64_t run;  // Rows come in runs of so many, such as a tap's channels. No word spans two.
+  int per_word;
 };
+
+constexpr bool CanBePacked(DType dtype) {
+  return dtype == DType::kFloat32 || dtype == DType::kBfloat16 || dtype == DType::kInt8;
+}
 
 // A dense tensor in memory that someone else owns.
 struct TensorView {
@@ -48,8 +64,8 @@ struct TensorView {
   int element_size() const { return SizeOf(dtype); }
   int64_t byte_size() const {
     if (layout == Layout::kRowMajor) return count() * element_size();
-    const MatrixStack stack(shape);
-    return stack.count * stack.packed_matrix_size() * element_size();
+    const MatrixStack stack(shape, dtype);
+    return stack.count * stack.packed_matrix_size() * 4;
   }
 
   template <typename T>

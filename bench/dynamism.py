@@ -14,7 +14,8 @@ from statistics import median
 import numpy as np
 import vmexe
 from harness.report import row, table
-from harness.workloads import Request, Run, Workload, add_selection, selected
+from harness.selection import add_selection, selected
+from harness.workloads import Request, Run, Workload
 from zoo.agreement import Outputs
 from zoo.requests import Feeds
 

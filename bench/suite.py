@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times vmexe beside ONNX Runtime and OpenVINO on ever-changing shapes.
+"""Times vmexe beside its peers on ever-changing shapes.
 
 It obtains the models, checks every engine's outputs, and prints Markdown tables.
 docs/performance.md describes the method and what to install.
@@ -11,14 +11,15 @@ import secrets
 import subprocess
 import sys
 import tempfile
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from harness.engines import OURS, PEERS
+from harness.loaders import LOADERS, OURS
 from harness.measure import Plan, measure
 from harness.operations import operations_of
 from harness.report import Result, draw_chart, footprint_table, speed_table
-from harness.workloads import add_selection, selected
+from harness.selection import add_selection, selected
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,7 +30,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.3, help="of each round, for vmexe")
     parser.add_argument("--seed", type=int, default=secrets.randbits(32))
-    parser.add_argument("--peers", nargs="+", default=PEERS, help="the first decides what is right")
+    parser.add_argument(
+        "--peers", nargs="+", choices=LOADERS, help="the first decides what is right"
+    )
     parser.add_argument("--no-memory", action="store_true")
     parser.add_argument("--chart", type=Path)
     return parser.parse_args()
@@ -44,7 +47,7 @@ def main() -> None:
     arguments = parse_arguments()
     sys.path.insert(0, str(arguments.build / "python"))
     plan = Plan(
-        [OURS, *arguments.peers],
+        arguments.peers,
         arguments.seed,
         arguments.rounds,
         arguments.seconds,
@@ -54,8 +57,16 @@ def main() -> None:
     for workload, source in selected(arguments):
         with tempfile.TemporaryDirectory() as folder:
             compiled = Path(folder) / "model.vmexe"
-            subprocess.run([arguments.build / "bin/vmc", source, "-o", compiled], check=True)
-            operations = operations_of(workload, source, plan.timed_seeds[0])
+            import_module("vmexe").compile(
+                source,
+                compiled,
+                precision=workload.precision,
+                shapes=workload.shapes,
+                inputs=workload.inputs,
+                outputs=workload.outputs,
+            )
+            counts = arguments.suite == "float32"
+            operations = operations_of(workload, source, plan.timed_seeds[0]) if counts else 0
             for threads in arguments.threads:
                 results.append(
                     Result(
@@ -68,9 +79,10 @@ def main() -> None:
                 print(f"{workload.name}, {threads}: {results[-1].ratio:.2f}", file=sys.stderr)
 
     peak = peak_gflops(arguments.build)
+    peers = {name for result in results for name in result.figures} - {OURS}
     print(
         f"Seed {plan.seed};",
-        *(f"{peer} {version(peer)};" for peer in arguments.peers),
+        *(f"{peer} {version(LOADERS[peer].distribution)};" for peer in sorted(peers)),
         f"peak {peak:.0f} GFLOP/s a core.",
     )
     for threads in arguments.threads:

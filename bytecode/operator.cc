@@ -45,12 +45,17 @@ absl::Status CheckOperand(char letter, int index, DType dtype, std::optional<DTy
   const auto wrong = [&](const char* expected) {
     return TypeError("operand ", index, " is ", Name(dtype), ", expected ", expected);
   };
-  const bool needs_number = letter == 'N' || letter == 'R' || letter == 'W';
+  if (letter == 'H' && dtype == DType::kBfloat16 && shared == DType::kFloat32)
+    return absl::OkStatus();
+  const bool needs_number = letter == 'N' || letter == 'R' || letter == 'W' || letter == 'H';
   if (letter == 'T' || needs_number) {
     if (shared && *shared != dtype) return wrong(Name(*shared));
     shared = dtype;
   }
   if (letter == 'I' && !IsInteger(dtype)) return wrong("an integer type");
+  if (letter == 'E' && !IsByte(dtype)) return wrong("int8 or uint8");
+  if (letter == 'Q' && dtype != DType::kInt8) return wrong("int8");
+  if (letter == 'J' && dtype != DType::kInt32) return wrong("int32");
   if (letter == 'B' && dtype != DType::kBool) return wrong("bool");
   if ((needs_number || letter == 'F') && dtype == DType::kBool) return wrong("a number");
   if ((needs_number && !IsNumber(dtype)) || (letter == 'R' && !IsFloat(dtype)) ||
@@ -60,7 +65,7 @@ absl::Status CheckOperand(char letter, int index, DType dtype, std::optional<DTy
   return absl::OkStatus();
 }
 
-// An epilogue takes its operator's float32, and must keep it.
+// An epilogue takes its operator's float32 or 8-bit integers, and must keep their type.
 absl::StatusOr<DType> ChainResult(const Chain& chain, std::optional<DType> own_result,
                                   absl::Span<const std::optional<DType>> operands) {
   if (own_result && chain.empty() && operands.empty()) return *own_result;
@@ -68,7 +73,7 @@ absl::StatusOr<DType> ChainResult(const Chain& chain, std::optional<DType> own_r
   if (own_result) types.push_back(*own_result);
   for (const std::optional<DType>& operand : operands) types.push_back(*operand);
   VMEXE_ASSIGN_OR_RETURN(const DType result, chain.ResultType(types));
-  if (own_result && (own_result != DType::kFloat32 || result != DType::kFloat32)) {
+  if (own_result && (result != own_result || (result != DType::kFloat32 && !IsByte(result)))) {
     return TypeError("an epilogue turns ", Name(*own_result), " into ", Name(result));
   }
   return result;
@@ -84,6 +89,11 @@ char Operator::OperandLetter(int index) const {
   const Entries entries = OperandEntries(signature);
   const Entry* entry = EntryAt(entries, index);
   return entry != nullptr ? entry->letter : '\0';
+}
+
+bool Operator::TakesPacked(int index) const {
+  const char letter = OperandLetter(index);
+  return letter == 'W' || letter == 'H' || letter == 'Q';
 }
 
 int Operator::num_fixed_operands() const { return NumFixed(OperandEntries(signature)); }
@@ -103,6 +113,7 @@ absl::StatusOr<std::vector<DType>> Operator::ResultTypes(
       return TypeError("operand ", i, " is missing");
     }
   }
+  if (const std::optional<DType> named = named_type(attrs)) shared = named;
   if (const Chain* program = chain(attrs)) {
     const bool is_epilogue = outputs[0].letter != 'C';
     const size_t first = is_epilogue ? std::min<size_t>(NumFixed(inputs), operands.size()) : 0;
@@ -119,6 +130,7 @@ absl::StatusOr<std::vector<DType>> Operator::ResultTypes(
     types.push_back(letter == 'F'   ? DType::kFloat32
                     : letter == 'J' ? DType::kInt32
                     : letter == 'L' ? DType::kInt64
+                    : letter == 'U' ? DType::kUint8
                                     : *shared);
   }
   return types;

@@ -29,6 +29,8 @@ struct Operator {
   //     N  a number, the same for every N      I  any integer type
   //     R  as N, but float32 or float64        F  float32, and B  bool
   //     W  as N, and packed if float32         J  int32, and L  int64
+  //     H  as W, or bfloat16 for float32       E  int8 or uint8, and U  uint8
+  //     Q  int8, which may be packed           A  the type that the attributes name
   //     C  the type that the operator's chain gives
   //
   // "?" marks an operand as optional, and "*" repeats the last entry any number
@@ -39,6 +41,7 @@ struct Operator {
   AttributeList (*write_attrs)(const void*);
   const Chain* (*chain)(const void*);  // Its program or epilogue, if it has one.
 
+  std::optional<DType> (*named_type)(const void*);
   absl::Status (*shape)(const void*, ShapeContext&);
   Reuse (*reuse)(const void*, const KernelContext&);
   absl::Status (*kernel)(const void*, const KernelContext&);
@@ -49,6 +52,7 @@ struct Operator {
 
   // The signature's letter for an operand, or 0 if there can be no such operand.
   char OperandLetter(int index) const;
+  bool TakesPacked(int index) const;
   // How many operands come before the repeated one.
   int num_fixed_operands() const;
   // For an operator that repeats its last result, the fewest.
@@ -82,6 +86,11 @@ struct ErasedAttrs {
     if constexpr (std::is_same_v<ElementwiseAttrs, Attrs>) return &Get(attrs).chain;
     return nullptr;
   }
+  static std::optional<DType> NamedType([[maybe_unused]] const void* attrs) {
+    if constexpr (requires { Get(attrs).result_type(); }) return Get(attrs).result_type();
+    return std::nullopt;
+  }
+
   // A function that needs no attributes may leave that parameter out.
   template <auto kFunction, typename Context>
   static auto Call([[maybe_unused]] const void* attrs, Context context) {
@@ -102,7 +111,7 @@ constexpr auto Define(const char* name, const char* signature) {
   using Attrs = decltype(AttrsOf(kShape));
   using Erased = ErasedAttrs<Attrs>;
   return TypedOperator<Attrs>{{name, signature, Erased::Read, Erased::Write, Erased::ChainOf,
-                               Erased::template Call<kShape, ShapeContext&>,
+                               Erased::NamedType, Erased::template Call<kShape, ShapeContext&>,
                                Erased::template Call<kReuse, const KernelContext&>,
                                Erased::template Call<kKernel, const KernelContext&>}};
 }

@@ -9,6 +9,7 @@
 #include "kernels/movement.h"
 #include "kernels/numerics.h"
 #include "kernels/pooling.h"
+#include "kernels/quantized.h"
 #include "kernels/recurrent.h"
 #include "kernels/reduction.h"
 #include "kernels/sampling.h"
@@ -21,7 +22,7 @@ namespace ops {
 constexpr TypedOperator<ElementwiseAttrs> kElementwise =
     Define<ElementwiseShape, ElementwiseKernel, ElementwiseReuse>("elementwise", "X X* -> C");
 constexpr TypedOperator<EpilogueAttrs> kMatMul =
-    Define<MatMulShape, MatMulKernel, MatMulReuse>("matmul", "N W N? X* -> N");
+    Define<MatMulShape, MatMulKernel, MatMulReuse>("matmul", "N H N? X* -> N");
 constexpr TypedOperator<ReduceAttrs> kReduce =
     Define<ReduceShape, ReduceKernel>("reduce", "N I? -> N");
 constexpr TypedOperator<SoftmaxAttrs> kSoftmax =
@@ -40,7 +41,7 @@ constexpr TypedOperator<RandomAttrs> kRandom =
     Define<RandomShape, RandomKernel>("random", "I -> F");
 
 constexpr TypedOperator<ConvAttrs> kConv =
-    Define<ConvShape, ConvKernel, ConvReuse>("conv", "N W N? X* -> N");
+    Define<ConvShape, ConvKernel, ConvReuse>("conv", "N H N? X* -> N");
 constexpr TypedOperator<ConvAttrs> kDepthwiseConv =
     Define<DepthwiseConvShape, DepthwiseConvKernel>("depthwise_conv", "F F F? X* -> F");
 constexpr TypedOperator<ConvBlockAttrs> kConvBlock =
@@ -56,7 +57,20 @@ constexpr TypedOperator<NoAttrs> kAdaptivePool =
 constexpr TypedOperator<WindowPositionsAttrs> kWindowPositions =
     Define<WindowPositionsShape, WindowPositionsKernel>("window_positions", "X I -> L");
 
-constexpr TypedOperator<RecurrentAttrs> kLstm =
+constexpr char kQuantizedSignature[] = "E Q J? J? J? F? F? J? J? X* -> A";
+constexpr TypedOperator<QuantizedAttrs> kQuantizedMatMul =
+    Define<QuantizedMatMulShape, QuantizedMatMulKernel, QuantizedReuse>("quantized_matmul",
+                                                                        kQuantizedSignature);
+constexpr TypedOperator<QuantizedAttrs> kQuantizedConv =
+    Define<QuantizedConvShape, QuantizedConvKernel, QuantizedReuse>("quantized_conv",
+                                                                    kQuantizedSignature);
+constexpr TypedOperator<QuantizedAttrs> kQuantizedDepthwiseConv =
+    Define<QuantizedDepthwiseConvShape, QuantizedDepthwiseConvKernel>("quantized_depthwise_conv",
+                                                                      kQuantizedSignature);
+constexpr TypedOperator<DynamicQuantizeAttrs> kDynamicQuantize =
+    Define<DynamicQuantizeShape, DynamicQuantizeKernel>("dynamic_quantize", "F -> U F J");
+
+constexpr TypedOperator<LstmAttrs> kLstm =
     Define<LstmShape, LstmKernel>("lstm", "N W W F? I? F? F? -> F F F");
 constexpr TypedOperator<GruAttrs> kGru =
     Define<GruShape, GruKernel>("gru", "N W W F? I? F? -> F F");
@@ -141,6 +155,10 @@ constexpr const Operator* kAll[] = {&kElementwise,
                                     &kPool,
                                     &kAdaptivePool,
                                     &kWindowPositions,
+                                    &kQuantizedMatMul,
+                                    &kQuantizedConv,
+                                    &kQuantizedDepthwiseConv,
+                                    &kDynamicQuantize,
                                     &kLstm,
                                     &kGru,
                                     &kShapeOf,

@@ -12,6 +12,7 @@
 #include "shape_funcs/indexing.h"
 #include "shape_funcs/movement.h"
 #include "shape_funcs/numerics.h"
+#include "shape_funcs/quantized.h"
 #include "shape_funcs/recurrent.h"
 #include "shape_funcs/reshaping.h"
 #include "shape_funcs/sampling.h"
@@ -40,7 +41,12 @@ extern const TypedOperator<PoolAttrs> kPool;
 extern const TypedOperator<NoAttrs> kAdaptivePool;
 extern const TypedOperator<WindowPositionsAttrs> kWindowPositions;
 
-extern const TypedOperator<RecurrentAttrs> kLstm;
+extern const TypedOperator<QuantizedAttrs> kQuantizedMatMul;
+extern const TypedOperator<QuantizedAttrs> kQuantizedConv;
+extern const TypedOperator<QuantizedAttrs> kQuantizedDepthwiseConv;
+extern const TypedOperator<DynamicQuantizeAttrs> kDynamicQuantize;
+
+extern const TypedOperator<LstmAttrs> kLstm;
 extern const TypedOperator<GruAttrs> kGru;
 
 extern const TypedOperator<NoAttrs> kShapeOf;

@@ -128,8 +128,8 @@ absl::StatusOr<HostTensor> DecodeConstant(const fb::Constant* encoded, absl::str
   }
   constant.layout = static_cast<Layout>(layout - kLayoutNames);
   if (constant.layout == Layout::kPanels16 &&
-      (constant.rank() < 2 || constant.dtype != DType::kFloat32)) {
-    return InvalidFile("a packed constant is not a float32 matrix");
+      (constant.rank() < 2 || !CanBePacked(constant.dtype))) {
+    return InvalidFile("a packed constant is not a matrix of float32, bfloat16 or int8");
   }
   const int64_t offset = encoded->offset();
   if (offset < 0 || offset % kAlignment != 0 ||

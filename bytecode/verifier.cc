@@ -83,7 +83,7 @@ class FunctionVerifier {
       if (input.bank == Bank::kConstant &&
           program_.constants[input.index].layout != Layout::kRowMajor) {
         VMEXE_RETURN_IF_ERROR(
-            Check(invokes && instruction.op != nullptr && instruction.op->OperandLetter(i) == 'W',
+            Check(invokes && instruction.op != nullptr && instruction.op->TakesPacked(i),
                   "packed weights are used as a plain tensor"));
       }
     }

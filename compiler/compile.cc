@@ -3,25 +3,43 @@
 #include <filesystem>
 #include <memory>
 
+#include "absl/strings/match.h"
 #include "bytecode/file_format.h"
 #include "bytecode/verifier.h"
 #include "compiler/codegen.h"
 #include "compiler/frontends/onnx/importer.h"
 #include "compiler/frontends/relay/importer.h"
+#include "compiler/frontends/tflite/importer.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/simplifying_builder.h"
 
 namespace vmexe {
+namespace {
+
+absl::Status Import(const SourceModel& source, const ImportOptions& options, ir::Module& module,
+                    ir::Builder& builder) {
+  if (absl::StartsWith(source.contents.bytes, kFileMagic))
+    return InvalidFile(source.Name(), " is already compiled; run it with vmrun");
+  if (!IsTflite(source) && IsRelay(source)) return ImportRelay(source, options, module, builder);
+  if (!options.parameters.empty()) return Unsupported("--params applies to Relay text only");
+  if (IsTflite(source)) return ImportTflite(source, options, module, builder);
+  return ImportOnnx(source, options, module, builder);
+}
+
+}  // namespace
 
 absl::StatusOr<ir::Module> CompileToIr(const SourceModel& source, const CompileOptions& options) {
+  if (options.precision != ir::Precision::kFloat32 && !options.optimize) {
+    return Unsupported("a lower precision is an optimization, and cannot be had with -O0");
+  }
   ir::Module module;
   const auto new_builder = [&] {
     return options.optimize ? std::make_unique<ir::SimplifyingBuilder>(module)
                             : std::make_unique<ir::Builder>(module);
   };
-  const auto frontend = IsRelay(source) ? ImportRelay : ImportOnnx;
-  VMEXE_RETURN_IF_ERROR(frontend(source, options.import, module, *new_builder()));
-  if (options.optimize) VMEXE_RETURN_IF_ERROR(ir::Optimize(module, options.progress));
+  VMEXE_RETURN_IF_ERROR(Import(source, options.import, module, *new_builder()));
+  if (options.optimize)
+    VMEXE_RETURN_IF_ERROR(ir::Optimize(module, options.precision, options.progress));
   return module;
 }
 

@@ -7,6 +7,7 @@
 
 #include "compiler/frontends/frontend.h"
 #include "compiler/ir/graph.h"
+#include "compiler/passes/passes.h"
 #include "compiler/progress.h"
 
 namespace vmexe {
@@ -14,6 +15,7 @@ namespace vmexe {
 struct CompileOptions {
   ImportOptions import;
   bool optimize = true;
+  ir::Precision precision = ir::Precision::kFloat32;
   Progress progress = IgnoreProgress;
 };
 

@@ -6,6 +6,7 @@
 #include "kernels/parallel.h"
 #include "kernels/scalar_steps.h"
 #include "kernels/simd/float_steps.h"
+#include "kernels/simd/integer_steps.h"
 
 namespace vmexe {
 namespace {
@@ -51,7 +52,8 @@ void ChainRunner::Bind(absl::Span<const TensorView* const> operands, const Tenso
   for (size_t s = 0; s < chain_.steps().size(); ++s) {
     const Chain::Step& step = chain_.steps()[s];
     const DType dtype = types[step.typed_argument()];
-    const StepFn vectorized = dtype == DType::kFloat32 ? FloatStep(step.fn) : nullptr;
+    StepFn vectorized = dtype == DType::kFloat32 ? FloatStep(step.fn) : nullptr;
+    if (vectorized == nullptr) vectorized = IntegerStep(step, dtype);
     steps_[s] = vectorized != nullptr ? vectorized : ScalarStep(step, dtype);
     cycles_per_element_ += CyclesPerElement(step.fn, vectorized != nullptr);
     types[Chain::StepRef(s)] = step.ResultType(dtype);

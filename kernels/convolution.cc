@@ -1,5 +1,6 @@
 #include "kernels/convolution.h"
 
+#include "kernels/bfloat16.h"
 #include "kernels/direct_convolution.h"
 #include "kernels/parallel.h"
 #include "kernels/simd/window_rows.h"
@@ -22,6 +23,7 @@ absl::StatusOr<Convolution> ConvolutionOf(const ConvAttrs& attrs, const KernelCo
 }
 
 absl::Status ConvKernel(const ConvAttrs& attrs, const KernelContext& k) {
+  if (k.input(1).dtype == DType::kBfloat16) return Bfloat16Conv(attrs, k);
   if (!HasTunedKernel(k)) return PlainConvolution(attrs, /*transposed=*/false, k);
   VMEXE_ASSIGN_OR_RETURN(const Convolution conv, ConvolutionOf(attrs, k));
   const Epilogue epilogue(attrs.epilogue, k, kOperandsWithBias);
@@ -32,8 +34,7 @@ absl::Status ConvKernel(const ConvAttrs& attrs, const KernelContext& k) {
   const GemmTiling tiling(conv.AsProduct(), multiplier, k.threads);
   DirectConvolution direct(conv, multiplier);
   VMEXE_RETURN_IF_ERROR(direct.Reserve(tiling.block_rows(), tiling.workers(), k));
-  const RowRing input = {conv.input,
-                         conv.g.planes / conv.g.z.output * conv.g.z.input * conv.g.y.input};
+  const RowRing input = {conv.input, conv.g.input_rows()};
   const auto multiply = [&](const GemmBlock& block) {
     const int64_t offset = block.first_row * conv.g.output_channels;
     direct.Run(block, input, epilogue.At(offset), conv.output + offset);

@@ -5,6 +5,7 @@ namespace {
 
 std::optional<SimpleEpilogue> InRegisters(const Chain& chain, const KernelContext& k,
                                           int first_operand) {
+  if (k.output().dtype != DType::kFloat32) return std::nullopt;
   const auto operand = [&](int index) -> const TensorView& {
     return k.input(first_operand + index - 1);
   };

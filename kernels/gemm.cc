@@ -16,7 +16,8 @@ constexpr int64_t kL2Floats = 128 * 1024;
 
 }  // namespace
 
-GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int threads)
+GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int threads,
+                       int64_t max_block_rows)
     : sizes_(sizes), column_grain_(multiplier.pairs() ? kPairedColumns : kColumnGrain) {
   const int64_t all_rows = sizes.matrices * sizes.rows;
   // Below a few rows, the time goes into reading the weights.
@@ -32,10 +33,10 @@ GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int thr
   if (sizes.rows <= 2 * kRowGrain) {
     block_rows_ = sizes.rows;
   } else if (multiplier.pairs() || sizes.depth * sizes.columns > kL2Floats) {
-    block_rows_ = kMaxBlockRows;
+    block_rows_ = max_block_rows;
   } else {
     const int64_t fitting = kL1Floats / (sizes.depth + sizes.columns * sizes.groups);
-    block_rows_ = std::clamp(fitting - fitting % kRowGrain, 2 * kRowGrain, kMaxBlockRows);
+    block_rows_ = std::clamp(fitting - fitting % kRowGrain, 2 * kRowGrain, max_block_rows);
   }
 }
 

@@ -33,7 +33,8 @@ class GemmTiling {
     int64_t columns = 0;
     int64_t groups = 1;
   };
-  GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int threads);
+  GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int threads,
+             int64_t max_block_rows = kMaxBlockRows);
 
   int workers() const { return workers_; }
   int64_t block_rows() const { return block_rows_; }

@@ -2,24 +2,37 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "kernels/parallel.h"
+#include "kernels/simd/words.h"
 
 namespace vmexe {
 namespace {
 
-// Calls visit(row-major offset, packed offset, width) for each row of the
-// panels [begin, end), which are counted through all the matrices.
+// One row of words of a panel.
+struct PanelRow {
+  int64_t plain;  // Its first element in the row-major tensor.
+  int64_t word;
+  int rows;
+  int64_t width;
+};
+
+// For the panels [begin, end), which are counted through all the matrices.
 template <typename Visitor>
 void ForEachPanelRow(const MatrixStack& stack, int64_t begin, int64_t end, const Visitor& visit) {
   const int64_t per_matrix = DivideRoundingUp(stack.columns, kPanelWidth);
   for (int64_t panel = begin; panel < end; ++panel) {
-    const int64_t first_row = panel / per_matrix * stack.rows;
+    const int64_t matrix = panel / per_matrix;
     const int64_t column = panel % per_matrix * kPanelWidth;
     const int64_t width = std::min(kPanelWidth, stack.columns - column);
-    for (int64_t row = 0; row < stack.rows; ++row) {
-      visit((first_row + row) * stack.columns + column, (panel * stack.rows + row) * kPanelWidth,
-            width);
+    int64_t word = matrix * stack.packed_matrix_size() + column * stack.word_rows();
+    for (int64_t first = 0; first < stack.rows; first += stack.run) {
+      for (int64_t row = 0; row < stack.run; row += stack.per_word, word += kPanelWidth) {
+        visit(PanelRow{(matrix * stack.rows + first + row) * stack.columns + column, word,
+                       static_cast<int>(std::min<int64_t>(stack.per_word, stack.run - row)),
+                       width});
+      }
     }
   }
 }
@@ -28,35 +41,73 @@ int64_t NumPanels(const MatrixStack& stack) {
   return stack.count * DivideRoundingUp(stack.columns, kPanelWidth);
 }
 
-void Pack(const float* from, const MatrixStack& stack, float* to, int threads) {
+// Calls visit(byte of the row-major tensor, byte of the packed one) for each element.
+template <typename Visitor>
+void ForEachElement(const MatrixStack& stack, const PanelRow& at, const Visitor& visit) {
+  const int size = 4 / stack.per_word;
+  for (int row = 0; row < at.rows; ++row) {
+    for (int64_t i = 0; i < at.width; ++i)
+      visit((at.plain + row * stack.columns + i) * size, (at.word + i) * 4 + row * size);
+  }
+}
+
+void PackRow(const std::byte* from, const MatrixStack& stack, const PanelRow& at, float* to) {
   constexpr int64_t kRowBytes = kPanelWidth * sizeof(float);
-  ParallelFor(threads, NumPanels(stack), CyclesToMove(stack.rows * kRowBytes),
+  if (stack.per_word == 1 && at.width == kPanelWidth) {
+    std::memcpy(to + at.word, from + at.plain * 4, kRowBytes);
+    return;
+  }
+  std::memset(to + at.word, 0, kRowBytes);
+  if (stack.per_word == 1) {
+    std::memcpy(to + at.word, from + at.plain * 4, at.width * 4);
+  } else if (stack.per_word == 2) {
+    ForEachElement(stack, at, [&](int64_t plain, int64_t packed) {
+      std::memcpy(reinterpret_cast<std::byte*>(to) + packed, from + plain, 2);
+    });
+  } else {
+    const uint8_t* rows[4];
+    for (int row = 0; row < at.rows; ++row)
+      rows[row] = reinterpret_cast<const uint8_t*>(from) + at.plain + row * stack.columns;
+    InterleaveBytes(rows, at.rows, at.width, 0, reinterpret_cast<int32_t*>(to + at.word));
+  }
+}
+
+void SumColumns(const int8_t* from, const MatrixStack& stack, float* to) {
+  for (int64_t matrix = 0; matrix < stack.count; ++matrix) {
+    auto* sums = reinterpret_cast<uint32_t*>(to + (matrix + 1) * stack.packed_matrix_size() -
+                                             stack.padded_columns());
+    std::fill_n(sums, stack.padded_columns(), 0);
+    for (int64_t row = 0; row < stack.rows; ++row, from += stack.columns) {
+      std::transform(from, from + stack.columns, sums, sums, std::plus<uint32_t>());
+    }
+  }
+}
+
+void Pack(const TensorView& from, const MatrixStack& stack, float* to, int threads) {
+  ParallelFor(threads, NumPanels(stack),
+              CyclesToMove(stack.rows * kPanelWidth * from.element_size()),
               [&](int64_t begin, int64_t end, int /*worker*/) {
                 ForEachPanelRow(stack, begin, end,
-                                [&](int64_t plain, int64_t packed, int64_t width) {
-                                  if (width == kPanelWidth) {
-                                    std::memcpy(to + packed, from + plain, kRowBytes);
-                                  } else {
-                                    std::memset(to + packed, 0, kRowBytes);
-                                    std::copy_n(from + plain, width, to + packed);
-                                  }
-                                });
+                                [&](const PanelRow& at) { PackRow(from.data, stack, at, to); });
               });
+  if (from.dtype == DType::kInt8) SumColumns(from.as<int8_t>(), stack, to);
 }
 
 }  // namespace
 
 HostTensor PackPanels(const TensorView& row_major) {
-  HostTensor packed = HostTensor::Allocate(DType::kFloat32, row_major.shape, Layout::kPanels16);
-  Pack(row_major.floats(), MatrixStack(row_major.shape), packed.floats(), 1);
+  HostTensor packed = HostTensor::Allocate(row_major.dtype, row_major.shape, Layout::kPanels16);
+  Pack(row_major, MatrixStack(row_major.shape, row_major.dtype), packed.floats(), 1);
   return packed;
 }
 
 HostTensor UnpackPanels(const TensorView& packed) {
-  HostTensor row_major = HostTensor::Allocate(DType::kFloat32, packed.shape);
-  const MatrixStack stack(packed.shape);
-  ForEachPanelRow(stack, 0, NumPanels(stack), [&](int64_t plain, int64_t panel, int64_t width) {
-    std::copy_n(packed.floats() + panel, width, row_major.floats() + plain);
+  HostTensor row_major = HostTensor::Allocate(packed.dtype, packed.shape);
+  const MatrixStack stack(packed.shape, packed.dtype);
+  ForEachPanelRow(stack, 0, NumPanels(stack), [&](const PanelRow& at) {
+    ForEachElement(stack, at, [&](int64_t plain, int64_t panel) {
+      std::memcpy(row_major.data + plain, packed.data + panel, packed.element_size());
+    });
   });
   return row_major;
 }
@@ -64,14 +115,15 @@ HostTensor UnpackPanels(const TensorView& packed) {
 absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack& stack,
                                     const KernelContext& k) {
   if (weights.layout == Layout::kPanels16) {
-    const MatrixStack stored(weights.shape);
-    if (stored.count != stack.count || stored.rows != stack.rows) {
+    const MatrixStack stored(weights.shape, weights.dtype);
+    if (stored.count != stack.count || stored.rows != stack.rows ||
+        stored.word_rows() != stack.word_rows()) {
       return InvalidFile("the weights are packed for another operator");
     }
     return PanelStack{weights.floats(), stack};
   }
   VMEXE_ASSIGN_OR_RETURN(float* packed, k.Scratch<float>(stack.packed_matrix_size(), stack.count));
-  Pack(weights.floats(), stack, packed, k.threads);
+  Pack(weights, stack, packed, k.threads);
   return PanelStack{packed, stack};
 }
 

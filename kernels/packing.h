@@ -10,13 +10,18 @@
 
 namespace vmexe {
 
-// Both take float32 of rank 2 or more.
+// Both take a type that CanBePacked, and a rank of 2 or more.
 HostTensor PackPanels(const TensorView& row_major);
 HostTensor UnpackPanels(const TensorView& packed);
 
 struct PanelStack {
   Panels operator[](int64_t matrix) const {
-    return {data + matrix * stack.packed_matrix_size(), stack.rows};
+    return {data + matrix * stack.packed_matrix_size(), stack.word_rows()};
+  }
+  // Of int8 weights.
+  const int32_t* ColumnSums(int64_t matrix) const {
+    return reinterpret_cast<const int32_t*>((*this)[matrix].data +
+                                            stack.word_rows() * stack.padded_columns());
   }
 
   const float* data;

@@ -49,18 +49,24 @@ void FoldPatch(const T* image, const Patch& patch, Accumulator initial, const Co
   }
 }
 
-// Integers are summed exactly, and the quotient is truncated toward zero.
+// Integers are summed exactly.
 template <typename T>
-void AveragePatch(const T* image, const Patch& patch, int64_t divisor, T* out) {
+void AveragePatch(const T* image, const Patch& patch, int64_t divisor, bool to_nearest, T* out) {
   using Sum = std::conditional_t<std::is_floating_point_v<T>, double,
                                  std::conditional_t<sizeof(T) == 8, __int128, int64_t>>;
+  const Sum half = std::is_integral_v<T> && to_nearest ? divisor / 2 : 0;
   FoldPatch(
       image, patch, Sum{0}, [](Sum sum, T value) { return sum + value; },
-      [&](Sum sum) { return static_cast<T>(sum / static_cast<Sum>(divisor)); }, out);
+      [&](Sum sum) {
+        return static_cast<T>((sum < 0 ? sum - half : sum + half) / static_cast<Sum>(divisor));
+      },
+      out);
 }
 
 template <typename T>
-void PoolRunOf(const WindowGeometry& g, const PixelRun& run, Pooling kind, const T* input, T* out) {
+void PoolRunOf(const WindowGeometry& g, const PixelRun& run, const PoolAttrs& attrs, const T* input,
+               T* out) {
+  const Pooling kind = attrs.kind;
   if constexpr (std::is_same_v<T, float>) {
     PoolRun(g, run, kind, {input, g.planes * g.y.input}, out);
   } else {
@@ -73,7 +79,7 @@ void PoolRunOf(const WindowGeometry& g, const PixelRun& run, Pooling kind, const
     for (int64_t x = run.first_x; x < run.end_x; ++x, out += g.input_channels) {
       const Patch patch = {extent(g.y, run.y), extent(g.x, x), g.x.input, g.input_channels};
       if (kind != Pooling::kMax) {
-        AveragePatch(image, patch, PoolDivisor(g, kind, run.y, x), out);
+        AveragePatch(image, patch, PoolDivisor(g, kind, run.y, x), attrs.to_nearest, out);
         continue;
       }
       const bool empty = patch.y.count == 0 || patch.x.count == 0;
@@ -104,7 +110,7 @@ absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k) {
               [&](int64_t begin, int64_t end, int /*worker*/) {
                 ForEachPixelRun(g, begin, end, g.x.output, [&](const PixelRun& run, int64_t pixel) {
                   VisitDType(k.input(0).dtype, [&]<typename T>(T) {
-                    PoolRunOf(g, run, attrs.kind, k.input(0).as<const T>(),
+                    PoolRunOf(g, run, attrs, k.input(0).as<const T>(),
                               k.output().as<T>() + pixel * channels);
                   });
                 });
@@ -141,7 +147,7 @@ absl::Status AdaptivePoolKernel(const KernelContext& k) {
         const Patch patch = {AdaptiveExtent(row % out[1], out[1], in[1]),
                              AdaptiveExtent(pixel % out[2], out[2], in[2]), in[2], in[3]};
         AveragePatch(k.input(0).as<const T>() + row / out[1] * in.CountFrom(1), patch,
-                     std::max<int64_t>(patch.y.count * patch.x.count, 1),
+                     std::max<int64_t>(patch.y.count * patch.x.count, 1), /*to_nearest=*/false,
                      k.output().as<T>() + pixel * in[3]);
       }
     });

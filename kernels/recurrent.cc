@@ -16,9 +16,10 @@ enum class Cell { kLstm, kGruResetBeforeProduct, kGruResetAfterProduct };
 // their running states live in the final-state outputs.
 class Recurrence {
  public:
-  Recurrence(Cell cell, Direction direction, const KernelContext& k)
+  Recurrence(Cell cell, Direction direction, const KernelContext& k, float cell_limit = 0)
       : k_(k),
         cell_(cell),
+        cell_limit_(cell_limit),
         direction_(direction),
         steps_(k.output().shape[0]),
         directions_(k.output().shape[1]),
@@ -151,7 +152,8 @@ class Recurrence {
     const float* from_hidden = from_hidden_ + lane * width_;
     float* hidden = k_.output(1).floats() + lane * units_;
     if (cell_ == Cell::kLstm) {
-      LstmGates(from_input, from_hidden, units_, k_.output(2).floats() + lane * units_, hidden);
+      LstmGates(from_input, from_hidden, units_, cell_limit_, k_.output(2).floats() + lane * units_,
+                hidden);
     } else {
       GruGates(from_input, from_hidden, units_, cell_ == Cell::kGruResetAfterProduct, hidden);
     }
@@ -159,6 +161,7 @@ class Recurrence {
 
   const KernelContext& k_;
   Cell cell_;
+  float cell_limit_;
   Direction direction_;
   int64_t steps_;
   int64_t directions_;
@@ -174,8 +177,8 @@ class Recurrence {
 
 }  // namespace
 
-absl::Status LstmKernel(const RecurrentAttrs& attrs, const KernelContext& k) {
-  return Recurrence(Cell::kLstm, attrs.direction, k).Run();
+absl::Status LstmKernel(const LstmAttrs& attrs, const KernelContext& k) {
+  return Recurrence(Cell::kLstm, attrs.direction, k, attrs.cell_limit).Run();
 }
 
 absl::Status GruKernel(const GruAttrs& attrs, const KernelContext& k) {

@@ -7,7 +7,7 @@
 
 namespace vmexe {
 
-absl::Status LstmKernel(const RecurrentAttrs& attrs, const KernelContext& k);
+absl::Status LstmKernel(const LstmAttrs& attrs, const KernelContext& k);
 absl::Status GruKernel(const GruAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe

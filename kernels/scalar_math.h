@@ -80,7 +80,7 @@ T Power(T base, T exponent) {
   }
 }
 
-// The functions from kReciprocal to kRound.
+// The functions from kReciprocal to kRoundAway.
 template <typename T>
 T FloatFunction(Fn fn, T x) {
   switch (fn) {
@@ -112,6 +112,7 @@ T FloatFunction(Fn fn, T x) {
                             (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))));
     case Fn::kFloor: return std::floor(x);
     case Fn::kCeil: return std::ceil(x);
+    case Fn::kRoundAway: return std::round(x);
     default: return std::nearbyint(x);
   }
 }
@@ -129,7 +130,7 @@ T IntegerFunction(Fn fn, T a, T b) {
   }
 }
 
-// Every function but kWhere and the casts. Bools are uint8_t.
+// Every function but kWhere, the casts and those of quantization. Bools are uint8_t.
 template <Fn kFn, typename T>
 auto ApplyFunction(T a, T b = 0, T c = 0) {
   using Result = std::conditional_t<IsPredicate(kFn), uint8_t, T>;

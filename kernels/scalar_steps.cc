@@ -72,7 +72,8 @@ T Where(uint8_t condition, T a, T b) {
 // Null where no type check lets the pair through, which saves building it.
 template <Fn kFn, typename T>
 constexpr StepFn FunctionStep() {
-  if constexpr (IsCast(kFn) || (TakesOnlyIntegers(kFn) && !std::is_integral_v<T>) ||
+  if constexpr (IsCast(kFn) || IsQuantization(kFn) || kFn == Fn::kRescale ||
+                (TakesOnlyIntegers(kFn) && !std::is_integral_v<T>) ||
                 (TakesOnlyFloats(kFn) && !std::is_floating_point_v<T>) ||
                 (TakesOnlyBools(kFn) && !std::is_same_v<T, uint8_t>)) {
     return nullptr;

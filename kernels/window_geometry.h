@@ -63,6 +63,8 @@ struct WindowGeometry {
   WindowGeometry(const Window& window, const int64_t* kernel, const KernelContext& k);
 
   int64_t num_pixels() const { return planes * y.output * x.output; }
+  int64_t input_rows() const { return planes / z.output * z.input * y.input; }
+  bool IsPointwise() const { return z.IsIdentity() && y.IsIdentity() && x.IsIdentity(); }
 
   int64_t planes;  // Of the output, through the whole batch.
   int64_t input_channels;

@@ -12,6 +12,7 @@ absl::Status ElementwiseShape(const ElementwiseAttrs& /*attrs*/, ShapeContext& c
 
 absl::Status SetOutputWithEpilogue(ShapeContext& c, const Dims& shape, int first_epilogue_operand) {
   for (int i = first_epilogue_operand; i < c.num_inputs(); ++i) {
+    if (!c.has(i)) continue;
     const int skipped = static_cast<int>(shape.size()) - c.rank(i);
     if (skipped < 0) return ShapeMismatch("operand ", i, " has a higher rank than the result");
     for (int axis = 0; axis < c.rank(i); ++axis) {

@@ -23,7 +23,8 @@ struct EpilogueAttrs {
 };
 absl::Status SetOutputWithEpilogue(ShapeContext& c, const Dims& shape, int first_epilogue_operand);
 
-// matmul(a, b, bias?, epilogue...): numpy's matmul, plus a bias per column.
+// matmul(a, b, bias?, epilogue...): numpy's matmul, plus a bias per column. If b is bfloat16,
+// here and in conv, the float32 operand is rounded to that too, and the sums are float32.
 inline constexpr int kBiasOperand = 2;
 inline constexpr int kOperandsWithBias = 3;
 absl::Status MatMulShape(const EpilogueAttrs& attrs, ShapeContext& c);

@@ -14,15 +14,17 @@ namespace vmexe {
 namespace {
 
 constexpr const char* kNames[] = {
-    "negate",      "abs",       "sign",         "relu",     "reciprocal", "sqrt",     "exp",
-    "expm1",       "log",       "log1p",        "sin",      "cos",        "tan",      "asin",
-    "acos",        "atan",      "sinh",         "cosh",     "asinh",      "acosh",    "atanh",
-    "tanh",        "erf",       "sigmoid",      "softplus", "hard_swish", "gelu",     "gelu_tanh",
-    "floor",       "ceil",      "round",        "is_nan",   "add",        "subtract", "multiply",
-    "divide",      "remainder", "modulo",       "power",    "min",        "max",      "leaky_relu",
-    "equal",       "less",      "less_equal",   "bit_and",  "bit_or",     "bit_xor",  "shift_left",
-    "shift_right", "clip",      "multiply_add", "not",      "and",        "or",       "xor",
-    "where",       "bit_cast",  "cast"};
+    "negate",     "abs",        "sign",        "relu",       "reciprocal",   "sqrt",
+    "exp",        "expm1",      "log",         "log1p",      "sin",          "cos",
+    "tan",        "asin",       "acos",        "atan",       "sinh",         "cosh",
+    "asinh",      "acosh",      "atanh",       "tanh",       "erf",          "sigmoid",
+    "softplus",   "hard_swish", "gelu",        "gelu_tanh",  "floor",        "ceil",
+    "round",      "round_away", "is_nan",      "add",        "subtract",     "multiply",
+    "divide",     "remainder",  "modulo",      "power",      "min",          "max",
+    "leaky_relu", "equal",      "less",        "less_equal", "bit_and",      "bit_or",
+    "bit_xor",    "shift_left", "shift_right", "clip",       "multiply_add", "rescale",
+    "dequantize", "not",        "and",         "or",         "xor",          "where",
+    "quantize",   "bit_cast",   "cast"};
 static_assert(std::size(kNames) == kNumFns);
 
 bool CanCast(Fn fn, DType from, DType to) {
@@ -42,6 +44,9 @@ absl::Status CheckAccepts(const Chain::Step& step, DType dtype) {
   if (TakesOnlyFloats(fn)) accepted = IsFloat(dtype);
   if (TakesOnlyIntegers(fn)) accepted = IsInteger(dtype);
   if (TakesOnlyBools(fn)) accepted = dtype == DType::kBool;
+  if (fn == Fn::kRescale) accepted = dtype == DType::kInt32;
+  if (fn == Fn::kDequantize) accepted = IsByte(dtype);
+  if (fn == Fn::kQuantize) accepted = dtype == DType::kFloat32 && IsByte(step.cast_to);
   return accepted ? absl::OkStatus() : TypeError(Name(fn), " does not take ", Name(dtype));
 }
 
@@ -61,7 +66,7 @@ std::optional<Chain::Step> ParseStep(absl::string_view text, size_t earlier_step
   if (name == std::end(kNames)) return std::nullopt;
   Chain::Step step{static_cast<Fn>(name - kNames)};
   const std::optional<DType> cast_to = DTypeNamed(head.second);
-  if (cast_to.has_value() != IsCast(step.fn) || std::ssize(words) != 1 + Arity(step.fn)) {
+  if (cast_to.has_value() != NamesItsType(step.fn) || std::ssize(words) != 1 + Arity(step.fn)) {
     return std::nullopt;
   }
   if (cast_to) step.cast_to = *cast_to;
@@ -111,7 +116,7 @@ absl::StatusOr<Chain> Chain::Parse(absl::string_view text) {
 std::string Chain::ToString() const {
   return absl::StrJoin(steps_, "; ", [](std::string* out, const Step& step) {
     absl::StrAppend(out, Name(step.fn));
-    if (IsCast(step.fn)) absl::StrAppend(out, ":", Name(step.cast_to));
+    if (NamesItsType(step.fn)) absl::StrAppend(out, ":", Name(step.cast_to));
     for (int i = 0; i < Arity(step.fn); ++i) {
       const int ref = step.arguments[i];
       absl::StrAppend(out, ref < kMaxOperands ? " $" : " %",
@@ -132,7 +137,8 @@ absl::StatusOr<DType> Chain::ResultType(absl::Span<const DType> operands) const 
     for (int i = 0; i < Arity(step.fn); ++i) {
       const std::optional<DType> actual = types[step.arguments[i]];
       if (!actual) return TypeError(Name(step.fn), " lacks an operand");
-      const DType expected = step.fn == Fn::kWhere && i == 0 ? DType::kBool : dtype;
+      DType expected = step.fn == Fn::kDequantize && i > 0 ? DType::kFloat32 : dtype;
+      if (step.fn == Fn::kWhere && i == 0) expected = DType::kBool;
       if (*actual != expected) {
         return TypeError(Name(step.fn), " got ", Name(*actual), " where it needs ", Name(expected));
       }

@@ -48,7 +48,8 @@ enum class Fn : uint8_t {
   kGeluTanh,
   kFloor,
   kCeil,
-  kRound,
+  kRound,      // Ties go to the even neighbour.
+  kRoundAway,  // Ties go away from zero.
   kIsNan,
   // Of two numbers.
   kAdd,
@@ -73,15 +74,20 @@ enum class Fn : uint8_t {
   // Of three numbers.
   kClip,         // (x, low, high)
   kMultiplyAdd,  // a * b + c
+  // Of three int32s: x * multiplier * 2^(exponent - 31), rounded twice as TFLite does.
+  kRescale,
+  // Of (x, scale, zero point), where the last two are float32.
+  kDequantize,  // (x - zero point) * scale, of an 8-bit integer.
   // Of bools.
   kNot,
   kAnd,
   kOr,
   kXor,
   // Of any type.
-  kWhere,    // (condition, a, b)
-  kBitCast,  // To a type of the same size.
-  kCast,     // Narrow types, to and from float32 only.
+  kWhere,     // (condition, a, b)
+  kQuantize,  // The inverse of kDequantize, which rounds as kRound does and saturates.
+  kBitCast,   // To a type of the same size.
+  kCast,      // Narrow types, to and from float32 only.
 };
 inline constexpr int kNumFns = static_cast<int>(Fn::kCast) + 1;
 inline constexpr int kMaxArity = 3;
@@ -89,11 +95,13 @@ inline constexpr int kMaxArity = 3;
 const char* Name(Fn fn);
 
 constexpr bool IsCast(Fn fn) { return fn >= Fn::kBitCast; }
+constexpr bool NamesItsType(Fn fn) { return fn >= Fn::kQuantize; }
+constexpr bool IsQuantization(Fn fn) { return fn == Fn::kQuantize || fn == Fn::kDequantize; }
 constexpr int Arity(Fn fn) {
-  if (fn == Fn::kClip || fn == Fn::kMultiplyAdd || fn == Fn::kWhere) return 3;
+  if ((fn >= Fn::kClip && fn <= Fn::kDequantize) || fn == Fn::kWhere || fn == Fn::kQuantize)
+    return 3;
   return fn <= Fn::kIsNan || fn == Fn::kNot || IsCast(fn) ? 1 : 2;
 }
-
 constexpr bool TakesOnlyFloats(Fn fn) { return fn >= Fn::kReciprocal && fn <= Fn::kIsNan; }
 constexpr bool TakesOnlyIntegers(Fn fn) { return fn >= Fn::kBitAnd && fn <= Fn::kShiftRight; }
 constexpr bool TakesOnlyBools(Fn fn) { return fn >= Fn::kNot && fn <= Fn::kXor; }
@@ -119,7 +127,8 @@ class Chain {
     // The argument whose type selects the function's implementation.
     Ref typed_argument() const { return arguments[fn == Fn::kWhere ? 1 : 0]; }
     DType ResultType(DType argument_type) const {
-      if (IsCast(fn)) return cast_to;
+      if (NamesItsType(fn)) return cast_to;
+      if (fn == Fn::kDequantize) return DType::kFloat32;
       return IsPredicate(fn) ? DType::kBool : argument_type;
     }
 

@@ -41,7 +41,7 @@ absl::Status RecurrentShape(const RecurrentAttrs& attrs, int gates, ShapeContext
 
 }  // namespace
 
-absl::Status LstmShape(const RecurrentAttrs& attrs, ShapeContext& c) {
+absl::Status LstmShape(const LstmAttrs& attrs, ShapeContext& c) {
   return RecurrentShape(attrs, kLstmGates, c);
 }
 

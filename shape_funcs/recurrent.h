@@ -2,6 +2,8 @@
 #ifndef VMEXE_SHAPE_FUNCS_RECURRENT_H_
 #define VMEXE_SHAPE_FUNCS_RECURRENT_H_
 
+#include <limits>
+
 #include "shape_funcs/attributes.h"
 #include "shape_funcs/shape_context.h"
 
@@ -30,7 +32,15 @@ struct RecurrentAttrs {
 
 // lstm: the gates are input, output, forget and candidate.
 inline constexpr int kLstmGates = 4;
-absl::Status LstmShape(const RecurrentAttrs& attrs, ShapeContext& c);
+struct LstmAttrs : RecurrentAttrs {
+  float cell_limit = std::numeric_limits<float>::infinity();  // Of the cell state's magnitude.
+
+  void Visit(AttributeVisitor& v) {
+    RecurrentAttrs::Visit(v);
+    v.Field("cell_limit", cell_limit);
+  }
+};
+absl::Status LstmShape(const LstmAttrs& attrs, ShapeContext& c);
 
 // gru: the gates are update, reset and candidate.
 inline constexpr int kGruGates = 3;

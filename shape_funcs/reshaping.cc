@@ -51,7 +51,7 @@ absl::Status EnsureShapeShape(const EnsureShapeAttrs& attrs, ShapeContext& c) {
 
 absl::Status RequireShape(const RequireAttrs& attrs, ShapeContext& c) {
   constexpr ErrorKind kKinds[] = {ErrorKind::kShapeMismatch, ErrorKind::kOutOfRange,
-                                  ErrorKind::kUnsupported};
+                                  ErrorKind::kUnsupported, ErrorKind::kZeroStep};
   if (const TensorView* conditions = c.contents(1)) {
     const uint8_t* first = conditions->as<uint8_t>();
     c.Require(std::count(first, first + conditions->count(), 0) == 0, attrs.complaint.c_str(),

@@ -19,13 +19,13 @@ absl::Status EnsureShapeShape(const EnsureShapeAttrs& attrs, ShapeContext& c);
 
 // require(x, conditions): x, if all the conditions hold.
 struct RequireAttrs {
-  enum class Failure : uint8_t { kShapeMismatch, kOutOfRange, kUnsupported };
+  enum class Failure : uint8_t { kShapeMismatch, kOutOfRange, kUnsupported, kZeroStep };
   std::string complaint;
   Failure failure = Failure::kShapeMismatch;
 
   void Visit(AttributeVisitor& v) {
     v.Field("complaint", complaint);
-    v.Choice("failure", failure, {"shape_mismatch", "out_of_range", "unsupported"});
+    v.Choice("failure", failure, {"shape_mismatch", "out_of_range", "unsupported", "zero_step"});
   }
 };
 absl::Status RequireShape(const RequireAttrs& attrs, ShapeContext& c);

@@ -64,9 +64,8 @@ struct ConvTransposeAttrs : ConvAttrs {
 };
 absl::Status ConvTransposeShape(const ConvTransposeAttrs& attrs, ShapeContext& c);
 
-// pool(x). An integer average is truncated toward zero. Padding takes no part in a maximum. It
-// counts toward an average's divisor only under kAverageWithPadding, and overhang from rounding up
-// never.
+// pool(x). Padding takes no part in a maximum. It counts toward an average's divisor only under
+// kAverageWithPadding, and overhang from rounding up never.
 enum class Pooling : uint8_t { kMax, kAverage, kAverageWithPadding, kSum };
 enum class WindowRounding : uint8_t {
   kFloor,
@@ -80,8 +79,12 @@ struct PoolAttrs {
   std::vector<int64_t> kernel;
   Window window;
   WindowRounding rounding = WindowRounding::kFloor;
+  bool to_nearest =
+      false;  // Rounds an integer average, with ties away from zero. Else it is truncated.
+
   void Visit(AttributeVisitor& v) {
     v.Choice("kind", kind, {"max", "average", "average_with_padding", "sum"});
+    v.Field("to_nearest", to_nearest);
     v.Field("kernel", kernel);
     window.Visit(v);
     v.Choice("rounding", rounding, kRoundingNames);

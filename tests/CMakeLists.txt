@@ -9,7 +9,7 @@ add_executable(vmexe_tests
   base/base_test.cc
   shape_funcs/rules_test.cc
   kernels/conv_block_test.cc kernels/elementwise_test.cc kernels/linear_test.cc
-  kernels/movement_test.cc 
+  kernels/movement_test.cc kernels/quantized_test.cc
   kernels/statistics_test.cc kernels/suppression_test.cc
   bytecode/bytecode_test.cc
   loader/loader_test.cc

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <iostream>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "compiler/compile.h"
 #include "compiler/frontends/onnx/importer.h"
+#include "compiler/frontends/tflite/importer.h"
 #include "compiler/ir/printer.h"
 #include "tools/command.h"
 #include "tools/progress_line.h"
@@ -24,11 +26,15 @@ constexpr const char* kExamples = R"(Examples:
   vmc model.relay --params weights.npz             bind weights by name
   vmc model.onnx --emit ir                         show the optimized graph)";
 
+const std::map<std::string, std::string (*)()> kOperatorLists = {{"onnx", OnnxOperatorTables},
+                                                                 {"tflite", TfliteOperatorList}};
+
 struct Arguments {
   std::string model;
   std::string output;
   std::string parameters;
   std::string emit;
+  std::string precision = "f32";
   int level = 1;
   ImportOptions import;
 };
@@ -89,23 +95,34 @@ void Declare(CLI::App& app, Arguments& arguments) {
   app.add_option("-O", arguments.level, "-O0 skips every optional pass")
       ->check(CLI::Range(0, 1).description(""))
       ->type_name("0|1");
+  app.add_option("--precision", arguments.precision,
+                 "bf16 halves the weights of products and convolutions, and rounds their inputs")
+      ->check(CLI::IsMember({"f32", "bf16"}).description(""))
+      ->type_name("f32|bf16");
   app.add_option("--emit", arguments.emit,
                  "Print the IR with its types; write a file only if -o is given")
       ->check(CLI::IsMember({"ir"}).description(""))
       ->type_name("ir");
-  app.add_flag_callback(
-      "--list-operators",
-      [] {
-        std::cout << OnnxOperatorTables();
-        throw CLI::Success();
-      },
-      "List the ONNX operators that are supported, and exit");
+  app.add_option_function<std::string>(
+         "--list-operators",
+         [](const std::string& format) {
+           std::cout << kOperatorLists.at(format)();
+           throw CLI::Success();
+         },
+         "List the supported operators and exit, as in --list-operators=tflite")
+      ->expected(0, 1)
+      ->default_str("onnx")
+      ->trigger_on_parse()
+      ->check(CLI::IsMember(kOperatorLists).description(""))
+      ->type_name("FORMAT");
 }
 
 absl::Status Compile(const Arguments& arguments) {
   ProgressLine line;
-  CompileOptions options = {arguments.import, arguments.level > 0,
-                            [&](const char* stage, double done) { line.Show(stage, done); }};
+  CompileOptions options = {
+      arguments.import, arguments.level > 0,
+      arguments.precision == "bf16" ? ir::Precision::kBfloat16 : ir::Precision::kFloat32,
+      [&](const char* stage, double done) { line.Show(stage, done); }};
   if (!arguments.parameters.empty()) {
     VMEXE_ASSIGN_OR_RETURN(options.import.parameters, ReadParameters(arguments.parameters));
   }

@@ -33,9 +33,7 @@ absl::Status CheckInput(const Port& port, const TensorView& input) {
 }  // namespace
 
 Context::Context(Executable::Ptr executable)
-    : executable_(std::move(executable)), interpreter_(executable_->program(), *pool_) {
-  interpreter_.invoker().set_threads(DefaultThreadCount());
-}
+    : executable_(std::move(executable)), interpreter_(executable_->program(), *pool_) {}
 
 Context::~Context() {
   interpreter_.Reset();
@@ -48,10 +46,17 @@ absl::Status Context::SetThreads(int threads) {
     return OutOfRange("the number of threads must lie in [0, ", kMaxThreads, "], but is ", threads);
   }
   interpreter_.invoker().set_threads(threads > 0 ? threads : DefaultThreadCount());
+  has_threads_ = true;
   return absl::OkStatus();
 }
 
+int Context::threads() {
+  if (!std::exchange(has_threads_, true)) interpreter_.invoker().set_threads(DefaultThreadCount());
+  return interpreter_.invoker().threads();
+}
+
 absl::Status Context::Run(absl::Span<const TensorView> inputs, absl::Span<Output> outputs) {
+  threads();
   interpreter_.Reset();
   absl::Status status = RunChecked(inputs, outputs);
   interpreter_.Reset();

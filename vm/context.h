@@ -27,7 +27,7 @@ class Context {
 
   // 0 chooses the default.
   absl::Status SetThreads(int threads);
-  int threads() { return interpreter_.invoker().threads(); }
+  int threads();
 
   // Checked between instructions.
   void set_time_limit(std::optional<Interpreter::Clock::duration> limit) { time_limit_ = limit; }
@@ -42,6 +42,7 @@ class Context {
   Executable::Ptr executable_;
   std::shared_ptr<Pool> pool_ = std::make_shared<Pool>();
   Interpreter interpreter_;
+  bool has_threads_ = false;  // The default is read from a file, so only if it is needed.
   std::optional<Interpreter::Clock::duration> time_limit_;
   Observer* observer_ = nullptr;
 };

@@ -58,7 +58,7 @@ py::bytes Serialize(const Program& program) {
 
 // Returns the executable, unless it is written to `output`.
 std::optional<py::bytes> Compile(std::string path, std::optional<std::string_view> bytes,
-                                 std::optional<std::string> output, bool optimize,
+                                 std::optional<std::string> output, bool optimize, bool bfloat16,
                                  const Shapes& shapes, std::vector<std::string> inputs,
                                  std::vector<std::string> outputs,
                                  std::optional<std::string> parameters) {
@@ -66,7 +66,9 @@ std::optional<py::bytes> Compile(std::string path, std::optional<std::string_vie
                      bytes,
                      std::move(output),
                      std::move(parameters),
-                     {{{}, std::move(inputs), std::move(outputs)}, optimize}};
+                     {{{}, std::move(inputs), std::move(outputs)},
+                      optimize,
+                      bfloat16 ? ir::Precision::kBfloat16 : ir::Precision::kFloat32}};
   for (const auto& [name, sizes] : shapes) {
     std::vector<Port::Size>& shape = request.options.import.shapes[name];
     for (const auto& size : sizes) {

@@ -44,11 +44,17 @@ void CheckWithoutGil(const Call& call) {
 
 py::object Helper(const char* name) { return py::module_::import("vmexe._arrays").attr(name); }
 
+// Looking a dtype up by name would take a tenth of a small model's load.
+py::dtype DTypeOf(vmexe_dtype dtype) {
+  constexpr char kCodes[] = "?bhilBHILe\0fd";  // In the order of vmexe_dtype.
+  if (dtype > VMEXE_FLOAT64 || kCodes[dtype] == 0)
+    return Helper("dtype_named")(vmexe_dtype_name(dtype));
+  return py::dtype(static_cast<int>(kCodes[dtype]));
+}
+
 struct Port {
   explicit Port(const vmexe_port& port)
-      : described(port),
-        name(Decode(port.name)),
-        dtype(Helper("dtype_named")(vmexe_dtype_name(port.dtype))) {}
+      : described(port), name(Decode(port.name)), dtype(DTypeOf(port.dtype)) {}
 
   // As (name, dtype, shape or None, role).
   py::tuple Describe() const {

@@ -1,11 +1,10 @@
-"""The engines, each at its best settings for float32, in a process of its own."""
+"""An engine in a process of its own."""
 
 import multiprocessing
 import os
 import re
 import time
 from concurrent.futures import Future, ProcessPoolExecutor, wait
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,53 +12,24 @@ from typing import Any
 import numpy as np
 from zoo.agreement import Outputs
 
-from harness.workloads import WORKLOADS, Request, Run, Workload
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-OURS, PEERS = "vmexe", ["onnxruntime", "openvino"]
-
-
-def load_vmexe(vmexe: Any, path: Path, threads: int, _: Workload) -> Run:
-    return partial(vmexe.InferenceSession(path, threads=threads).run, None)
-
-
-def load_onnxruntime(onnxruntime: Any, path: Path, threads: int, workload: Workload) -> Run:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    options.enable_mem_pattern = workload.repeats_shapes  # It plans anew for each shape.
-    return partial(onnxruntime.InferenceSession(path, options).run, None)
-
-
-def load_openvino(openvino: Any, path: Path, threads: int, workload: Workload) -> Run:
-    settings = {
-        "INFERENCE_PRECISION_HINT": "f32",
-        "KV_CACHE_PRECISION": "f32",
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": threads,
-        "ENABLE_HYPER_THREADING": True,
-    }
-    request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
-    # A shared output is overwritten by the next call, so it cannot be an input of that.
-    infer = partial(request.infer, share_inputs=True, share_outputs=not workload.feeds_back)
-    return lambda feeds: list(infer(feeds).to_tuple())
-
-
-LOADERS = {"vmexe": load_vmexe, "onnxruntime": load_onnxruntime, "openvino": load_openvino}
+from harness.loaders import LOADERS, Loader
+from harness.selection import BY_NAME
+from harness.workloads import Request, Run, Workload
 
 
 class Worker:
     """The side of an Engine that lives in its process."""
 
+    loader: Loader
     module: Any
     workload: Workload
     requests: list[Request]
     run: Run
 
     def prepare(self, engine: str, workload: str) -> int:
-        self.module = import_module(engine)
-        self.workload = next(other for other in WORKLOADS if other.name == workload)
+        self.loader = LOADERS[engine]
+        self.module = import_module(self.loader.module)
+        self.workload = BY_NAME[workload]
         return os.getpid()
 
     def draw(self, seed: int, count: int) -> None:
@@ -68,7 +38,7 @@ class Worker:
 
     def load(self, path: Path, threads: int) -> float:
         start = time.perf_counter()
-        self.run = LOADERS[self.module.__name__](self.module, path, threads, self.workload)
+        self.run = self.loader.load(self.module, path, threads, self.workload)
         return time.perf_counter() - start
 
     def play(self) -> list[float]:

@@ -5,19 +5,23 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 import numpy as np
+from zoo.agreement import Outputs
 
-from harness.engines import OURS, Engine
+from harness.engines import Engine
+from harness.loaders import OURS
 from harness.workloads import Workload
 
 CHECKED_REQUESTS = 3
+QUICK_LOAD_SECONDS = 0.001  # One such load is mostly noise, so the median of several counts.
 SETTLING_SECONDS = 0.1  # For the idle threads of the engine before to stop spinning.
 
 
 @dataclass
 class Plan:
-    engines: list[str]  # Ours, then the peer that decides what is right, then any others.
+    peers: list[str] | None  # Instead of a workload's own.
     seed: int
     rounds: int
     seconds: float  # For each round of ours.
@@ -62,25 +66,41 @@ def private_peak(
         return engine.peak_bytes - idle
 
 
+def restart(name: str, workload: Workload, path: Path, threads: int, seed: int) -> Figures:
+    with closing(Engine(name, workload)) as engine:
+        return start(engine, path, threads, seed)
+
+
+def checked_outputs(engine: Engine, seed: int) -> list[Outputs]:
+    engine.call("draw", seed + 1, CHECKED_REQUESTS)
+    outputs: list[Outputs] = engine.call("outputs")
+    return outputs
+
+
 def measure(
     workload: Workload, source: Path, compiled: Path, threads: int, plan: Plan
 ) -> dict[str, Figures]:
-    """A wrong result of ours stops everything. A further peer that fails is left out."""
-    paths = dict.fromkeys(plan.engines, source) | {OURS: compiled}
+    """A wrong result of ours stops everything. A peer that fails is left out."""
+    peers = plan.peers or workload.peers
+    paths = {OURS: compiled} | dict.fromkeys(peers, source)
+    with closing(Engine(workload.referee or peers[0], workload)) as referee:
+        referee.call("load", source, threads)
+        expected = checked_outputs(referee, plan.seed)
+
     engines: dict[str, Engine] = {}
     figures: dict[str, Figures] = {}
-    outputs = {}
     with ExitStack() as stack:
-        for name in sorted(plan.engines, key=lambda name: name != plan.engines[1]):
+        for name, path in paths.items():
             engine = stack.enter_context(closing(Engine(name, workload)))
             try:
-                first = start(engine, paths[name], threads, plan.seed)
-                engine.call("draw", plan.seed + 1, CHECKED_REQUESTS)
-                outputs[name] = engine.call("outputs")
-                for actual, expected in zip(outputs[name], outputs[plan.engines[1]], strict=True):
-                    workload.check(actual, expected)
+                first = start(engine, path, threads, plan.seed)
+                for actual, wanted in zip(
+                    checked_outputs(engine, plan.seed), expected, strict=True
+                ):
+                    if name == OURS or not workload.referee:
+                        workload.check(actual, wanted)
             except Exception as error:
-                if name in plan.engines[:2]:
+                if name == OURS:
                     raise
                 print(
                     f"{name} is left out of {workload.name}: {' '.join(str(error).split())[:200]}",
@@ -96,6 +116,13 @@ def measure(
                 time.sleep(SETTLING_SECONDS)
                 figures[name].latencies += engine.call("play")
 
+    for name in figures if plan.memory and figures[OURS].load < QUICK_LOAD_SECONDS else []:
+        starts = [
+            figures[name],
+            *(restart(name, workload, paths[name], threads, plan.seed) for _ in range(2)),
+        ]
+        figures[name].load = median(each.load for each in starts)
+        figures[name].first = median(each.first for each in starts)
     for name in figures if plan.memory else []:
         figures[name].private_bytes = private_peak(
             name, workload, paths[name], threads, plan.seed, max(count, 3)

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean
 
-from harness.engines import OURS, PEERS
+from harness.loaders import LOADERS, OURS
 from harness.measure import Figures
 from harness.workloads import Workload
 
@@ -39,11 +39,14 @@ def ms(seconds: float) -> str:
 
 
 def speed_table(results: list[Result], peak_gflops: float) -> str:
+    """The share of the peak is shown only where the operations have been counted."""
+    peers = list(dict.fromkeys(name for result in results for name in result.figures))[1:]
+    counted = all(result.operations for result in results)
     rows = []
     for result in results:
         ours = result.figures[OURS]
-        peers = [
-            ms(result.figures[name].mean) if name in result.figures else "fails" for name in PEERS
+        times = [
+            ms(result.figures[name].mean) if name in result.figures else "fails" for name in peers
         ]
         share = result.operations / ours.latencies[0] / (peak_gflops * 1e9 * result.threads)
         tails = ms(ours.p99), ms(result.best_peer(lambda figures: figures.p99))
@@ -51,21 +54,22 @@ def speed_table(results: list[Result], peak_gflops: float) -> str:
             row(
                 result.workload.name,
                 ms(ours.mean),
-                *peers,
+                *times,
                 f"**{result.ratio:.2f}**",
                 *tails,
-                f"{share:.0%}",
+                *[f"{share:.0%}"] * counted,
             )
         )
-    for group in [*dict.fromkeys(result.workload.group for result in results), "All"]:
+    groups = list(dict.fromkeys(result.workload.group for result in results))
+    for group in [*groups * (len(groups) > 1), "All"]:
         mean = geometric_mean(
             result.ratio for result in results if group in (result.workload.group, "All")
         )
-        rows.append(row(f"*{group}*", "", "", "", f"**{mean:.2f}**", "", "", ""))
-    return table(
-        ["Workload", "vmexe", "ONNX Runtime", "OpenVINO", "Ratio", "p99", "Peer's p99", "Of peak"],
-        rows,
-    )
+        rows.append(
+            row(f"*{group}*", *[""] * (1 + len(peers)), f"**{mean:.2f}**", *[""] * (2 + counted))
+        )
+    titles = [LOADERS[name].title for name in [OURS, *peers]]
+    return table(["Workload", *titles, "Ratio", "p99", "Peer's p99", *["Of peak"] * counted], rows)
 
 
 def footprint_table(results: list[Result]) -> str:

@@ -1,8 +1,6 @@
-"""The suite: models, and streams of requests whose shapes are drawn afresh."""
+"""The float32 suite: models, and streams of requests whose shapes are drawn afresh."""
 
-import argparse
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -33,6 +31,13 @@ class Workload:
     check: Callable[[Outputs, Outputs], None] = check_outputs
     feeds_back: bool = False
     repeats_shapes: bool = False
+    peers: tuple[str, ...] = ("onnxruntime", "openvino")
+    # Where engines round differently, this one decides what is right, and peers go unchecked.
+    referee: str | None = None
+    precision: str = "f32"
+    inputs: tuple[str, ...] = ()  # Where to cut the graph.
+    outputs: tuple[str, ...] = ()
+    shapes: dict[str, list[int | None]] | None = None
 
 
 def single(draw: Callable[[Generator], Feeds]) -> Callable[[Generator], Request]:
@@ -144,7 +149,7 @@ def lstm_loop() -> Path:
 
 minilm = partial(zoo.obtain, "minilm", "download")
 
-WORKLOADS = [
+FLOAT32 = [
     Workload("ResNet-18", DENSE, partial(zoo.obtain, "resnet18"), single(requests.classified)),
     Workload("ResNet-50", DENSE, partial(zoo.obtain, "resnet50"), single(requests.classified)),
     Workload(
@@ -213,25 +218,3 @@ WORKLOADS = [
         single(lambda random: {"x": picture(random, 32, between(random, 100, 640))[None] * 2 - 1}),
     ),
 ]
-
-
-def add_selection(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("only", nargs="*", help="parts of the names of the workloads to run")
-    parser.add_argument(
-        "--published", type=Path, help="a folder with the models that cannot be downloaded by name"
-    )
-
-
-def selected(arguments: argparse.Namespace) -> Iterator[tuple[Workload, Path]]:
-    """The chosen workloads, each with its model."""
-    for workload in WORKLOADS:
-        if not any(part.lower() in workload.name.lower() for part in arguments.only or [""]):
-            continue
-        if not isinstance(workload.model, str):
-            yield workload, workload.model()
-        elif arguments.published and (found := list(arguments.published.rglob(workload.model))):
-            yield workload, found[0]
-        else:
-            print(
-                f"{workload.name} is left out: --published lacks {workload.model}", file=sys.stderr
-            )

@@ -27,3 +27,26 @@ def check_detections(actual: Outputs, expected: Outputs) -> None:
         for box, label in zip(wanted_boxes, wanted_labels, strict=True)
     ]
     check_outputs([output[order] for output in actual], expected)
+
+
+def check_steps(actual: Outputs, expected: Outputs) -> None:
+    """Integers may be one step apart."""
+    for got, want in zip(actual, expected, strict=True):
+        if got.dtype.kind == "f":
+            check_outputs([got], [want])
+        else:
+            np.testing.assert_allclose(
+                got.astype(int), want.astype(int), rtol=0, atol=1, strict=True
+            )
+
+
+def distance(got: NDArray[Any], want: NDArray[Any]) -> float:
+    """The Euclidean one, as a share of the length of `want`."""
+    return float(np.linalg.norm(got - want) / np.linalg.norm(want))
+
+
+def check_distance(limit: float, actual: Outputs, expected: Outputs) -> None:
+    """For results in which roundings to few bits have piled up."""
+    for got, want in zip(actual, expected, strict=True):
+        if got.shape != want.shape or not distance(got, want) <= limit:
+            raise AssertionError(f"{got.shape} is {distance(got, want):.1%} from {want.shape}")

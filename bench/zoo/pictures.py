@@ -15,9 +15,11 @@ def photograph(name: str) -> Image.Image:
     return Image.fromarray(getattr(skimage.data, name)())
 
 
-def picture(random: np.random.Generator, height: int, width: int) -> NDArray[np.float32]:
-    """A random crop of a random photograph, as [3, height, width] in [0, 1]."""
-    image = photograph(random.choice(NAMES))
+def picture(
+    random: np.random.Generator, height: int, width: int, name: str = ""
+) -> NDArray[np.float32]:
+    """A random crop of that photograph or of any, as [3, height, width] in [0, 1]."""
+    image = photograph(name or random.choice(NAMES))
     left, top, right, bottom = random.uniform(0, 0.2, 4)
     box = (
         left * image.width,

@@ -3,6 +3,7 @@
 #define VMEXE_COMPILER_FRONTENDS_FRONTEND_H_
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,6 +24,8 @@ struct ImportOptions {
   std::vector<std::string> outputs;
   // Weights that the model leaves as parameters.
   std::vector<NamedTensor> parameters;
+  // Is told what the frontend has chosen by itself.
+  std::function<void(const std::string&)> note = [](const std::string& /*sentence*/) {};
 };
 
 struct SourceModel {

@@ -6,6 +6,8 @@
 namespace vmexe {
 namespace {
 
+using ir::Term;
+
 // From [groups * a, b, kernel...] to [groups, a, b, kernel...].
 ir::Value* SplitGroups(ir::Builder& b, ir::Value* weights, int64_t groups) {
   if (groups < 1) b.Fail(OutOfRange("the number of groups is ", groups));
@@ -29,6 +31,82 @@ ir::Value* ConvWeights(ir::Builder& b, ir::Value* weights, int64_t groups, int s
 
 ir::Value* ConvTransposeWeights(ir::Builder& b, ir::Value* weights, int64_t groups, int spatial) {
   return Transpose(b, SplitGroups(b, weights, groups), Axes({0}, 3, spatial, {1, 2}));
+}
+
+Term GroupWeights(Term weights, int64_t groups, int spatial) {
+  if (groups < 1) weights.builder().Fail(OutOfRange("the number of groups is ", groups));
+  return weights.Reshape({weights.Sizes(0, -1), groups, weights.Size(-1) / groups})
+      .Transpose(Axes({spatial + 1}, 0, spatial + 1, {spatial + 2}));
+}
+
+// Over more than two axes, one at a time, which gives the same.
+Term PoolImage(Term image, const PoolAttrs& attrs) {
+  const int spatial = static_cast<int>(attrs.kernel.size());
+  if (spatial <= 2) return image.Invoke(ops::kPool, {}, attrs);
+  for (int axis = 0; axis < spatial; ++axis) {
+    const Window& all = attrs.window;
+    const Window window = {
+        {all.stride(axis)}, {all.dilation(axis)}, {all.head(axis), all.tail(axis)}, all.padding};
+    const Term lines = image.Around(1 + axis).Invoke(
+        ops::kPool, {}, {attrs.kind, {attrs.kernel[axis]}, window, attrs.rounding});
+    image = lines.Reshape({image.Sizes(0, 1 + axis), lines.Size(1), image.Sizes(2 + axis)});
+  }
+  return image;
+}
+
+Term NearestAlong(Term x, int64_t axis, Term size, Term step, float offset, Fn rounding) {
+  const Term positions = (size.As(DType::kInt64).Iota().As(DType::kFloat32) + offset) * step;
+  return x.Gather(axis, Min(positions.Apply(rounding).As(DType::kInt64), x.Size(axis) - 1));
+}
+
+Term Stack(ir::Builder& b, const ir::Values& parts, int64_t axis) {
+  ir::Values rows;
+  for (ir::Value* part : parts) rows.push_back(Term(b, part).Unsqueeze(axis));
+  return {b, b.Invoke(ops::kConcat, rows, {axis})};
+}
+
+ir::Values Unstack(Term x, int64_t axis, int count) {
+  x = x.Require(x.Size(axis).Equals(count), "the axis and the number of parts differ");
+  ir::Values parts;
+  for (int i = 0; i < count; ++i) parts.push_back(x.Gather(axis, i));
+  return parts;
+}
+
+ir::Values SplitAlong(Term x, int64_t axis, Term sizes, int count) {
+  if (sizes) {
+    sizes = sizes.As(DType::kInt64);
+    sizes = sizes.Equals(-1).Where(x.Size(axis) - sizes.Sum(0) - 1, sizes);
+  } else {
+    x = x.Require((x.Size(axis) % count).Equals(0), "the axis cannot be split evenly");
+  }
+  return x.builder().InvokeAll(ops::kSplit, {x, sizes}, {axis}, count);
+}
+
+Term ArgExtreme(Term x, int64_t axis, bool largest) {
+  ir::Builder& b = x.builder();
+  if (x.dtype() == DType::kBool) x = x.As(DType::kUint8);
+  return x.With(b.InvokeAll(ops::kTopK, {x, List(b, {1})}, {axis, largest}, 2)[1]);
+}
+
+Term FloorDivide(Term a, Term b) {
+  return IsFloat(a.dtype()) ? (a / b).Apply(Fn::kFloor) : (a - a % b) / b;
+}
+
+Term ReverseSequences(Term x, Term lengths, int64_t time_axis, int64_t batch_axis) {
+  const Term times = x.Size(time_axis).Iota().Along(x, time_axis);
+  lengths = lengths.As(DType::kInt64).Along(x, batch_axis);
+  const Term sources = (times < lengths).Where(lengths - 1 - times, times);
+  return x.Invoke(ops::kGatherElements, {sources.Expand({x.Sizes()})}, {time_axis});
+}
+
+Term RangeInOwnType(Term start, Term stop, Term step) {
+  if (!IsFloat(start.dtype())) return start.Invoke(ops::kRange, {stop, step});
+  step = step.Require(~step.Equals(0), "a range's step is 0", RequireAttrs::Failure::kZeroStep);
+  const Term length = ((stop - start) / step).Apply(Fn::kCeil);
+  const Term checked =
+      length.Require(Abs(length) < 0x1p63, "a range's length is not a finite number",
+                     RequireAttrs::Failure::kOutOfRange);
+  return checked.As(DType::kInt64).Iota().As(start.dtype()) * step + start;
 }
 
 ir::Value* ReduceAlong(ir::Builder& b, ir::Value* x, ir::Value* axes, const ReduceAttrs& attrs) {

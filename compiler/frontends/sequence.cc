@@ -11,12 +11,6 @@ using ir::Values;
 // A longer sequence is built by a loop, even if its length is known.
 constexpr int64_t kMaxListedItems = 256;
 
-std::optional<int64_t> KnownInteger(Term value) {
-  const std::optional<Dims>& elements = value->type.elements;
-  if (!elements || elements->size() != 1 || !elements->front().known()) return std::nullopt;
-  return elements->front().value();
-}
-
 }  // namespace
 
 Values Repeat(Term trips, const Values& state,
@@ -30,9 +24,40 @@ Values Repeat(Term trips, const Values& state,
   });
 }
 
+Values While(ir::Builder& b, const Values& initial, const std::vector<bool>& fixed,
+             absl::FunctionRef<ir::Value*(const Values&)> condition, ir::Builder::Body body) {
+  const auto changing = [&](const Values& state) {
+    Values carried;
+    for (size_t i = 0; i < initial.size(); ++i) {
+      if (!fixed[i]) carried.push_back(state[i]);
+    }
+    return carried;
+  };
+  const auto whole = [&](Values::const_iterator carried) {
+    Values state = initial;
+    for (size_t i = 0; i < initial.size(); ++i) {
+      if (!fixed[i]) state[i] = *carried++;
+    }
+    return state;
+  };
+  const Values finals =
+      b.Loop(b.Integer(INT64_MAX), ToInteger(b, condition(initial)), changing(initial),
+             [&](const Values& parameters) {
+               const Values next = body(whole(parameters.begin() + 1));
+               if (next.size() != initial.size())
+                 b.Fail(TypeError("the loop's body gives ", next.size(), " results for ",
+                                  initial.size(), " inputs"));
+               if (!b.status().ok()) return Values();
+               Values results = changing(next);
+               results.insert(results.begin(), ToInteger(b, condition(whole(results.begin()))));
+               return results;
+             });
+  return b.status().ok() ? whole(finals.begin()) : initial;
+}
+
 Sequence Sequence::Tabulate(DType dtype, Term length, absl::FunctionRef<Term(Term)> item) {
   Sequence sequence(length.builder(), dtype, {});
-  if (const std::optional<int64_t> count = KnownInteger(length);
+  if (const std::optional<int64_t> count = SingleInteger(length);
       count && *count <= kMaxListedItems) {
     for (int64_t i = 0; i < *count; ++i) sequence.items_->push_back(item(length.Number(i)));
     return sequence;
@@ -59,7 +84,7 @@ Values Sequence::Tensors() const {
 }
 
 std::optional<int64_t> Sequence::KnownPlace(Term position, int64_t extra_places) const {
-  const std::optional<int64_t> known = KnownInteger(position);
+  const std::optional<int64_t> known = SingleInteger(position);
   if (!items_ || !known) return std::nullopt;
   const int64_t place = *known < 0 ? *known + std::ssize(*items_) : *known;
   return place >= 0 && place < std::ssize(*items_) + extra_places ? std::optional(place)

@@ -55,6 +55,12 @@ class Sequence {
 ir::Values Repeat(ir::Term trips, const ir::Values& state,
                   absl::FunctionRef<ir::Values(ir::Term, const ir::Values&)> body);
 
+// Runs `body` on the state for as long as `condition` of it holds. Entries that are `fixed` stay
+// as they are, whatever the body gives, so that what is known about them is kept.
+ir::Values While(ir::Builder& b, const ir::Values& initial, const std::vector<bool>& fixed,
+                 absl::FunctionRef<ir::Value*(const ir::Values&)> condition,
+                 ir::Builder::Body body);
+
 }  // namespace vmexe
 
 #endif  // VMEXE_COMPILER_FRONTENDS_SEQUENCE_H_

@@ -105,6 +105,12 @@ std::optional<float> SingleFloat(const Value* value) {
   return *value->constant->floats();
 }
 
+std::optional<int64_t> SingleInteger(const Value* value) {
+  const std::optional<Dims>& elements = value->type.elements;
+  if (!elements || elements->size() != 1 || !elements->front().known()) return std::nullopt;
+  return elements->front().value();
+}
+
 const Values* OperandsOf(const Value* value, Fn fn) {
   return AppliedFunction(value) == fn ? &value->producer->inputs : nullptr;
 }

@@ -42,6 +42,8 @@ std::optional<Fn> AppliedFunction(const Value* value);
 // The number in a float32 constant that has exactly one.
 std::optional<float> SingleFloat(const Value* value);
 
+std::optional<int64_t> SingleInteger(const Value* value);
+
 // The operands, if `value` is the result of that function alone.
 const Values* OperandsOf(const Value* value, Fn fn);
 

@@ -36,6 +36,16 @@ Term Term::BitCast(DType to) const {
   return Invoke(ops::kElementwise, {}, {Chain({{.fn = Fn::kBitCast, .cast_to = to}})});
 }
 
+Term Term::Quantize(const Argument& scale, const Argument& zero_point, DType to) const {
+  return Invoke(ops::kElementwise, {Number(scale), Number(zero_point)},
+                {Chain({{.fn = Fn::kQuantize, .cast_to = to}})});
+}
+
+Term Term::Dequantize(const Argument& scale, const Argument& zero_point) const {
+  return Apply(Fn::kDequantize, {scale.AsScalar(*builder_, DType::kFloat32),
+                                 zero_point.AsScalar(*builder_, DType::kFloat32)});
+}
+
 Term Term::Where(const Argument& if_true, const Argument& if_false) const {
   const Term typed = With(if_true.value() != nullptr ? if_true.value() : if_false.value());
   return Apply(Fn::kWhere, {typed.Number(if_true), typed.Number(if_false)});

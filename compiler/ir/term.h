@@ -64,6 +64,9 @@ class Term {
   Term BitCast(DType to) const;
   Term Widened() const { return IsHalf(dtype()) ? As(DType::kFloat32) : *this; }
   Term Equals(const Argument& other) const { return Apply(Fn::kEqual, {other}); }
+  // Between float32 and bytes, with parameters of float32.
+  Term Quantize(const Argument& scale, const Argument& zero_point, DType to) const;
+  Term Dequantize(const Argument& scale, const Argument& zero_point) const;
   // Of a condition. One of the two must be a term.
   Term Where(const Argument& if_true, const Argument& if_false) const;
   Term Require(Term conditions, std::string complaint,

@@ -104,8 +104,8 @@ class Fusion final : public Rewriter {
     const Chain* epilogue = node.op != nullptr ? node.op->chain(node.attrs.get()) : nullptr;
     if (epilogue == nullptr || !epilogue->empty() || group.anchor != nullptr) return false;
     const Type& result = group.result()->type;
-    return result.dtype == DType::kFloat32 && node.outputs[0]->type.dtype == DType::kFloat32 &&
-           result.SameShape(node.outputs[0]->type);
+    return (result.dtype == DType::kFloat32 || IsByte(result.dtype)) &&
+           node.outputs[0]->type.dtype == result.dtype && result.SameShape(node.outputs[0]->type);
   }
 
   void Rewrite(const Node& node) override {

@@ -12,13 +12,15 @@ namespace {
 // tuned convolutions take them.
 bool TakesPanels(const Node& node, int operand) {
   const Value* weights = node.inputs[operand];
-  if (weights == nullptr || !weights->constant || weights->type.dtype != DType::kFloat32 ||
-      node.op->OperandLetter(operand) != 'W')
+  if (weights == nullptr || !weights->constant || !node.op->TakesPacked(operand) ||
+      !CanBePacked(weights->type.dtype) || node.op == &ops::kQuantizedDepthwiseConv ||
+      (weights->type.dtype == DType::kInt8 && node.op->OperandLetter(operand) != 'Q'))
     return false;
   const int rank = weights->type.rank();
   if (node.op == &ops::kConvBlock) return rank == 5;  // The others are depthwise.
-  return node.op == &ops::kMatMul ? rank == 2 || rank == 3
-                                  : rank >= 3 && rank <= 3 + WindowGeometry::kMaxAxes;
+  return node.op == &ops::kMatMul || node.op == &ops::kQuantizedMatMul
+             ? rank == 2 || rank == 3
+             : rank >= 3 && rank <= 3 + WindowGeometry::kMaxAxes;
 }
 
 }  // namespace

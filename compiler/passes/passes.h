@@ -8,7 +8,10 @@
 namespace vmexe {
 namespace ir {
 
-absl::Status Optimize(Module& module, const Progress& progress = IgnoreProgress);
+enum class Precision : uint8_t { kFloat32, kBfloat16 };
+
+absl::Status Optimize(Module& module, Precision precision = Precision::kFloat32,
+                      const Progress& progress = IgnoreProgress);
 
 // Also drops the results of an `if` that nothing reads.
 void RemoveDeadCode(Module& module);
@@ -27,6 +30,9 @@ absl::StatusOr<Module> PropagateLayouts(const Module& module);
 // weights and bias of the convolution or matrix product before it.
 absl::StatusOr<Module> FoldChannelAffines(const Module& module);
 
+// Folds the casts, scales, shifts and quantization that follow a quantized product into it.
+absl::StatusOr<Module> FoldScaling(const Module& module);
+
 // Computes the pending values one by one, and frees each constant after its last use.
 void FoldWeights(Module& module, const Progress& progress);
 
@@ -39,6 +45,9 @@ absl::StatusOr<Module> FuseElementwise(const Module& module);
 
 // Joins runs of light convolutions and pools, whose images need then never leave the cache.
 absl::StatusOr<Module> FuseConvBlocks(const Module& module);
+
+// Gives matrix products and convolutions weights of bfloat16. It runs only at that precision.
+absl::StatusOr<Module> RoundWeights(const Module& module);
 
 // Moves integer arithmetic, and the tensors packed from it, into the only branch
 // that reads them. The module must have no dead code.

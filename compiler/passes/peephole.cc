@@ -9,6 +9,7 @@
 #include "compiler/ir/term.h"
 #include "compiler/passes/formulas.h"
 #include "compiler/passes/indexing_rules.h"
+#include "compiler/passes/quantization_rules.h"
 
 namespace vmexe {
 namespace ir {
@@ -87,11 +88,12 @@ Value* ReduceStrength(Builder& b, const Node& node) {
 // Convolutions.
 
 Value* ChooseDepthwise(Builder& b, const Node& node) {
-  const ConvAttrs* attrs = node.As(ops::kConv);
-  if (attrs == nullptr || !node.outputs[0]->type.shape) return nullptr;
+  const bool is_quantized = node.op == &ops::kQuantizedConv;
+  if ((node.op != &ops::kConv && !is_quantized) || !node.outputs[0]->type.shape) return nullptr;
   const std::optional<Shape> shape = node.inputs[1]->type.StaticShape();
-  if (!shape || node.inputs[1]->type.dtype != DType::kFloat32 || shape->rank() < 4 ||
-      shape->rank() > 5 || (*shape)[shape->rank() - 2] != 1 || shape->back() != 1) {
+  if (!shape || (node.inputs[1]->type.dtype != DType::kFloat32 && !is_quantized) ||
+      shape->rank() < 4 || shape->rank() > 5 || (*shape)[shape->rank() - 2] != 1 ||
+      shape->back() != 1) {
     return nullptr;
   }
   // From [channels, kernel..., 1, 1] to [kernel..., channels].
@@ -100,7 +102,8 @@ Value* ChooseDepthwise(Builder& b, const Node& node) {
   Values operands = node.inputs;
   Value* matrix = Reshape(b, operands[1], List(b, {(*shape)[0], shape->CountFrom(1)}));
   operands[1] = Reshape(b, Transpose(b, matrix, {1, 0}), List(b, sizes));
-  return b.Invoke(ops::kDepthwiseConv, operands, *attrs);
+  if (is_quantized) return b.InvokeErased(ops::kQuantizedDepthwiseConv, node.attrs, operands, 1)[0];
+  return b.InvokeErased(ops::kDepthwiseConv, node.attrs, operands, 1)[0];
 }
 
 // Without a stride, a transposed convolution is a plain one with a mirrored kernel.
@@ -139,25 +142,37 @@ Value* UntransposeConv(Builder& b, const Node& node) {
   return b.Invoke(ops::kConv, operands, std::move(plain));
 }
 
+// Whether `value`, which is null for 0, is what the convolution itself pads with.
+bool IsOwnPadding(const Value* value, const Node& conv) {
+  if (!IsQuantizedProduct(conv)) return value == nullptr || SingleFloat(value) == 0.0f;
+  const auto number = [](const Value* single) {
+    return single != nullptr ? SingleInteger(single) : 0;
+  };
+  return number(value) && number(value) == number(conv.input(QuantizedAttrs::kZeroPoints));
+}
+
 // Zeros padded around the image are the convolution's own padding.
 Value* AbsorbPadding(Builder& b, const Node& node) {
-  if (node.op != &ops::kConv && node.op != &ops::kDepthwiseConv) return nullptr;
-  const PadAttrs* pad_attrs = ProducedBy(node.inputs[0], ops::kPad);
+  const bool convolves = node.op == &ops::kConv || node.op == &ops::kDepthwiseConv ||
+                         node.op == &ops::kQuantizedConv ||
+                         node.op == &ops::kQuantizedDepthwiseConv;
+  const PadAttrs* pad_attrs = convolves ? ProducedBy(node.inputs[0], ops::kPad) : nullptr;
   if (pad_attrs == nullptr || pad_attrs->mode != PadMode::kConstant ||
       !node.inputs[0]->type.shape || !node.outputs[0]->type.shape) {
     return nullptr;
   }
   const Node& pad = *node.inputs[0]->producer;
-  const Value* value = pad.input(PadAttrs::kValue);
   const std::optional<Dims>& pads = pad.inputs[PadAttrs::kPads]->type.elements;
-  auto attrs = std::make_shared<ConvAttrs>(*static_cast<const ConvAttrs*>(node.attrs.get()));
-  if ((value != nullptr && SingleFloat(value) != 0.0f) || pad.input(PadAttrs::kAxes) != nullptr ||
-      !pads || !AllKnown(*pads) || attrs->window.padding != Padding::kExplicit) {
+  QuantizedAttrs attrs;
+  if (IsQuantizedProduct(node)) attrs = *static_cast<const QuantizedAttrs*>(node.attrs.get());
+  static_cast<ConvAttrs&>(attrs) = *static_cast<const ConvAttrs*>(node.attrs.get());
+  if (!IsOwnPadding(pad.input(PadAttrs::kValue), node) || pad.input(PadAttrs::kAxes) != nullptr ||
+      !pads || !AllKnown(*pads) || attrs.window.padding != Padding::kExplicit) {
     return nullptr;
   }
   const int rank = node.inputs[0]->type.rank();
-  attrs->window.pads.resize(size_t{2} * (rank - 2));
-  int64_t* own = attrs->window.pads.data();
+  attrs.window.pads.resize(size_t{2} * (rank - 2));
+  int64_t* own = attrs.window.pads.data();
   for (int i = 0; i < 2 * rank; ++i) {
     const int64_t amount = (*pads)[i].value();
     const bool spatial = i % rank != 0 && i % rank != rank - 1;
@@ -166,7 +181,9 @@ Value* AbsorbPadding(Builder& b, const Node& node) {
   }
   Values operands = node.inputs;
   operands[0] = pad.inputs[0];
-  return b.InvokeErased(*node.op, std::move(attrs), std::move(operands), 1)[0];
+  // By name, because a float convolution's attributes are only a part of these.
+  return b.InvokeErased(*node.op, *node.op->read_attrs(AttributeVisitor::Write(attrs)),
+                        std::move(operands), 1)[0];
 }
 
 }  // namespace
@@ -177,8 +194,8 @@ bool IsReshape(const Node& node) {
 
 Value* ApplyPeepholeRules(Builder& b, const Node& node) {
   for (const auto rule :
-       {DropIdentity, MergeTransposes, MergeReshapes, ReduceStrength, RecognizeFormula,
-        IndexByBlocks, ChooseDepthwise, UntransposeConv, AbsorbPadding}) {
+       {DropIdentity, KeepQuantized, MergeTransposes, MergeReshapes, ReduceStrength,
+        RecognizeFormula, IndexByBlocks, ChooseDepthwise, UntransposeConv, AbsorbPadding}) {
     if (Value* simpler = rule(b, node)) return simpler;
   }
   return nullptr;

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "bytecode/operators.h"
+#include "compiler/ir/emit.h"
 #include "compiler/passes/folding.h"
 #include "compiler/passes/peephole.h"
 
@@ -81,7 +82,10 @@ std::optional<Values> SimplifyingBuilder::Fold(const Node& node) {
   const auto is_large = [](const Value* output) {
     return output->type.StaticShape()->count() > kMaxElementsFoldedAtOnce;
   };
-  if (std::any_of(node.inputs.begin(), node.inputs.end(), is_pending) ||
+  // Whatever reads dequantized weights may rather take them as they are.
+  const Value* result = node.outputs[0];
+  const bool dequantizes = AppliedFunction(result) == Fn::kDequantize && result->type.rank() >= 2;
+  if (dequantizes || std::any_of(node.inputs.begin(), node.inputs.end(), is_pending) ||
       std::any_of(node.outputs.begin(), node.outputs.end(), is_large)) {
     for (Value* output : node.outputs) output->is_pending = true;
     return std::nullopt;

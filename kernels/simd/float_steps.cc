@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/float_steps.cc"
 #include "hwy/foreach_target.h"  // Must precede highway.h.
 #include "hwy/highway.h"
-#include "kernels/simd/vector-inl.h"
+#include "kernels/simd/steps-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
@@ -34,6 +34,8 @@ HWY_INLINE Vec Apply(Vec a, Vec b, Vec c) {
       return a * Splat(0.5f) * (one + Tanh(a * Polynomial(a * a, 0.797884561f, 0.0356774081f)));
     case Fn::kFloor: return hn::Floor(a);
     case Fn::kCeil: return hn::Ceil(a);
+    case Fn::kRound: return hn::Round(a);
+    case Fn::kRoundAway: return hn::Trunc(a + hn::CopySign(Splat(0x1.fffffep-2f), a));
     case Fn::kAdd: return a + b;
     case Fn::kSubtract: return a - b;
     case Fn::kMultiply: return a * b;
@@ -46,57 +48,18 @@ HWY_INLINE Vec Apply(Vec a, Vec b, Vec c) {
   }
 }
 
-// Reads a row, or repeats its one element, without a branch on which.
-class RowReader {
- public:
-  explicit HWY_INLINE RowReader(float* repeated) : repeated_(repeated) {}
-
-  HWY_INLINE void Start(const Strip& strip, int64_t row) {
-    data_ = strip.row<const float>(row);
-    index_mask_ = -1;
-    if (strip.repeats) {
-      Whole::Store(Splat(*data_), repeated_);
-      data_ = repeated_;
-      index_mask_ = 0;
-    }
-  }
-  HWY_INLINE const float* at(int64_t column) const { return data_ + (column & index_mask_); }
-
- private:
-  float* repeated_;
-  const float* data_ = nullptr;
-  int64_t index_mask_ = 0;
-};
-
 template <Fn kFn>
-void RunStep(const Strip* arguments, const Strip& out_strip, int64_t rows, int64_t columns) {
-  constexpr int kArity = Arity(kFn);
-  // Copies, because the stores below could alias the originals.
-  const Strip strips[] = {arguments[0], arguments[kArity > 1 ? 1 : 0], arguments[kArity - 1]};
-  const Strip out = out_strip;
-  HWY_ALIGN float repeated[kMaxArity][kLanes];
-  RowReader a(repeated[0]);
-  RowReader b(repeated[1]);
-  RowReader c(repeated[2]);
-  for (int64_t row = 0; row < rows; ++row) {
-    a.Start(strips[0], row);
-    if constexpr (kArity > 1) b.Start(strips[1], row);
-    if constexpr (kArity > 2) c.Start(strips[2], row);
-    float* to = out.row<float>(row);
-    ForEachVector(columns, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-      const Vec x = access.Load(a.at(i));
-      access.Store(Apply<kFn>(x, kArity > 1 ? access.Load(b.at(i)) : x,
-                              kArity > 2 ? access.Load(c.at(i)) : x),
-                   to + i);
-    });
-  }
-}
+struct Function {
+  static HWY_INLINE Vec Of(Vec a, Vec b, Vec c) { return Apply<kFn>(a, b, c); }
+};
 
 template <Fn... kVectorized>
 StepFn FindAmong(Fn fn) {
   static constexpr std::array<StepFn, kNumFns> kTable = [] {
     std::array<StepFn, kNumFns> table = {};
-    ((table[static_cast<int>(kVectorized)] = &RunStep<kVectorized>), ...);
+    ((table[static_cast<int>(kVectorized)] =
+          &RunStep<Function<kVectorized>, Arity(kVectorized), float, float, float>),
+     ...);
     return table;
   }();
   return kTable[static_cast<int>(fn)];
@@ -105,8 +68,9 @@ StepFn FindAmong(Fn fn) {
 StepFn FindStep(Fn fn) {
   using enum Fn;
   return FindAmong<kNegate, kAbs, kRelu, kReciprocal, kSqrt, kExp, kExpm1, kLog, kLog1p, kSoftplus,
-                   kTanh, kErf, kSigmoid, kHardSwish, kGelu, kGeluTanh, kFloor, kCeil, kAdd,
-                   kSubtract, kMultiply, kDivide, kMin, kMax, kLeakyRelu, kClip, kMultiplyAdd>(fn);
+                   kTanh, kErf, kSigmoid, kHardSwish, kGelu, kGeluTanh, kFloor, kCeil, kRound,
+                   kRoundAway, kAdd, kSubtract, kMultiply, kDivide, kMin, kMax, kLeakyRelu, kClip,
+                   kMultiplyAdd>(fn);
 }
 
 }  // namespace

@@ -16,15 +16,16 @@ HWY_INLINE Vec Gate(const float* from_input, const float* from_hidden, int64_t o
   return Sigmoid(access.Load(from_input + offset) + access.Load(from_hidden + offset));
 }
 
-void Lstm(const float* from_input, const float* from_hidden, int64_t units, float* cell,
-          float* hidden) {
+void Lstm(const float* from_input, const float* from_hidden, int64_t units, float cell_limit,
+          float* cell, float* hidden) {
   ForEachVector(units, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
     const Vec input = Gate(from_input, from_hidden, i, access);
     const Vec output = Gate(from_input, from_hidden, units + i, access);
     const Vec forget = Gate(from_input, from_hidden, 2 * units + i, access);
     const Vec candidate =
         Tanh(access.Load(from_input + 3 * units + i) + access.Load(from_hidden + 3 * units + i));
-    const Vec state = hn::MulAdd(forget, access.Load(cell + i), input * candidate);
+    const Vec state = Clip(hn::MulAdd(forget, access.Load(cell + i), input * candidate),
+                           Splat(-cell_limit), Splat(cell_limit));
     access.Store(state, cell + i);
     access.Store(output * Tanh(state), hidden + i);
   });
@@ -58,9 +59,9 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(Lstm);
-void LstmGates(const float* from_input, const float* from_hidden, int64_t units, float* cell,
-               float* hidden) {
-  HWY_DYNAMIC_DISPATCH(Lstm)(from_input, from_hidden, units, cell, hidden);
+void LstmGates(const float* from_input, const float* from_hidden, int64_t units, float cell_limit,
+               float* cell, float* hidden) {
+  HWY_DYNAMIC_DISPATCH(Lstm)(from_input, from_hidden, units, cell_limit, cell, hidden);
 }
 
 HWY_EXPORT(Gru);

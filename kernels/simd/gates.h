@@ -7,8 +7,8 @@
 
 namespace vmexe {
 
-void LstmGates(const float* from_input, const float* from_hidden, int64_t units, float* cell,
-               float* hidden);
+void LstmGates(const float* from_input, const float* from_hidden, int64_t units, float cell_limit,
+               float* cell, float* hidden);
 
 // With `reset_product`, the reset gate scales the candidate's hidden product.
 // Without, that product must have been taken of GruReset's result.

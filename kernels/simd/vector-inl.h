@@ -70,9 +70,12 @@ class Partial {
   // Replaces the unused lanes.
   HWY_INLINE Vec Or(Vec value, Vec filler) const { return hn::IfThenElse(mask_, value, filler); }
 
+  HWY_INLINE hn::Mask<Floats> mask() const { return mask_; }
+  int64_t count() const { return count_; }
+
  private:
   hn::Mask<Floats> mask_;
-  [[maybe_unused]] int64_t count_;
+  int64_t count_;
 };
 
 // Calls body(offset, access) for each vector of `count` floats.

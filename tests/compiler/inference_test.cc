@@ -96,6 +96,12 @@ Sample Convolution() {
   return Windowed({Image(), Noise({2, Uniform(1, 3), Uniform(1, 3), 2, Size()})});
 }
 
+Sample InBytes(Sample sample) {
+  for (int operand : {0, 1})
+    sample.operands[operand] = Counting(sample.operands[operand]->shape, DType::kInt8);
+  return sample;
+}
+
 Sample Recurrence(int64_t gates) {
   const int64_t units = Size();
   const int64_t directions = Uniform(1, 2);
@@ -146,6 +152,19 @@ const std::map<std::string, Sample (*)()>& Samplers() {
        [] {
          return Windowed({Image()}, {{"kernel", UniformList(2, 1, 3)},
                                      Word("rounding", {"floor", "ceil", "ceil_inside"})});
+       }},
+      {"quantized_matmul",
+       [] {
+         return InBytes({{Any(Uniform(1, 3)), Any(Uniform(2, 3))}});
+       }},
+      {"quantized_conv", [] { return InBytes(Convolution()); }},
+      {"quantized_depthwise_conv",
+       [] {
+         return InBytes(Windowed({Image(), Noise({Uniform(1, 3), Uniform(1, 3), 4})}));
+       }},
+      {"dynamic_quantize",
+       [] {
+         return Sample{{Any(Uniform(1, 3))}, {Flag("per_row")}};
        }},
       {"lstm", [] { return Recurrence(kLstmGates); }},
       {"gru", [] { return Recurrence(kGruGates); }},

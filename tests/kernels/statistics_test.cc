@@ -184,7 +184,7 @@ struct RecurrentCase {
 TEST_P(Statistics, Lstm) {
   for (int round = 0; round < 30; ++round) {
     const RecurrentCase r(kLstmGates);
-    const RecurrentAttrs attrs = {r.direction};
+    const LstmAttrs attrs = {{r.direction}};
     r.Check(Must(TryCall(ops::kLstm, &attrs,
                          {r.x, r.input_weights, r.hidden_weights, r.bias, Int64s(r.lengths),
                           r.hidden, r.cell})),

@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Protocol, overload, runtime_checkable
+from typing import Literal, Protocol, get_args, overload, runtime_checkable
 
 from vmexe import _native
+from vmexe._errors import OutOfRangeError
 
 PathLike = str | os.PathLike[str]
+Precision = Literal["f32", "bf16"]
 Shapes = Mapping[str, Sequence[int | str | None]]
 
 
@@ -33,6 +35,7 @@ def compile(
     output: PathLike,
     *,
     optimize: bool = ...,
+    precision: Precision = ...,
     shapes: Shapes | None = ...,
     inputs: Sequence[str] = ...,
     outputs: Sequence[str] = ...,
@@ -44,6 +47,7 @@ def compile(
     output: None = None,
     *,
     optimize: bool = ...,
+    precision: Precision = ...,
     shapes: Shapes | None = ...,
     inputs: Sequence[str] = ...,
     outputs: Sequence[str] = ...,
@@ -54,6 +58,7 @@ def compile(
     output: PathLike | None = None,
     *,
     optimize: bool = True,
+    precision: Precision = "f32",
     shapes: Shapes | None = None,
     inputs: Sequence[str] = (),
     outputs: Sequence[str] = (),
@@ -63,11 +68,14 @@ def compile(
 
     In `shapes`, a name or None stands for a size that is known only at run time.
     """
+    if precision not in get_args(Precision):
+        raise OutOfRangeError(f"the precision is {precision!r}, and should be 'f32' or 'bf16'")
     return _native.compile(
         os.fsencode(model) if isinstance(model, str | os.PathLike) else b"",
         contents_of(model),
         None if output is None else os.fsencode(output),
         optimize,
+        precision == "bf16",
         {
             name: ["" if size is None else size for size in shape]
             for name, shape in (shapes or {}).items()

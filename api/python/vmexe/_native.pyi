@@ -11,6 +11,7 @@ def compile(
     contents: bytes | None,
     output: bytes | None,
     optimize: bool,
+    bfloat16: bool,
     shapes: dict[str, list[int | str]],
     inputs: Sequence[str],
     outputs: Sequence[str],

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_join.h"
+#include "compiler/frontends/entry.h"
 #include "compiler/frontends/onnx/operator_table.h"
 
 namespace vmexe {
@@ -12,9 +13,12 @@ namespace {
 
 bool IsDefaultDomain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
-const OperatorEntry* LoweringFor(const Node& node) {
-  return IsDefaultDomain(node.domain()) ? OperatorNamed(node.op_type()) : nullptr;
+std::string FullName(const Node& node) {
+  return IsDefaultDomain(node.domain()) ? node.op_type()
+                                        : absl::StrCat(node.domain(), ".", node.op_type());
 }
+
+const OperatorEntry* LoweringFor(const Node& node) { return OperatorNamed(FullName(node)); }
 
 int64_t OpsetIn(const google::protobuf::RepeatedPtrField<Opset>& opsets, int64_t fallback) {
   const auto found = std::find_if(opsets.begin(), opsets.end(), [](const Opset& opset) {
@@ -41,7 +45,7 @@ const LocalFunction* GraphImporter::FunctionFor(const Node& node) const {
 }
 
 absl::Status GraphImporter::CheckSupported(const Schedule& schedule) const {
-  std::map<std::string, int> missing;
+  MissingOperators missing;
   absl::flat_hash_set<const LocalFunction*> seen;
   std::vector<const Node*> pending = schedule.nodes;
   const auto add = [&](const Nodes& nodes) {
@@ -54,16 +58,10 @@ absl::Status GraphImporter::CheckSupported(const Schedule& schedule) const {
     if (const LocalFunction* function = FunctionFor(node)) {
       if (seen.insert(function).second) add(function->nodes());
     } else if (LoweringFor(node) == nullptr) {
-      ++missing[IsDefaultDomain(node.domain()) ? node.op_type()
-                                               : absl::StrCat(node.domain(), ".", node.op_type())];
+      ++missing[FullName(node)];
     }
   }
-  if (missing.empty()) return absl::OkStatus();
-  const auto format = [](std::string* out, const auto& entry) {
-    absl::StrAppend(out, entry.first, " (", entry.second, entry.second == 1 ? " node)" : " nodes)");
-  };
-  return Unsupported("the model (opset ", opset(), ") uses operators that are not supported: ",
-                     absl::StrJoin(missing, ", ", format));
+  return RefuseAll(missing, absl::StrCat("the model (opset ", opset(), ")"));
 }
 
 Values GraphImporter::ImportMain(const Schedule& schedule,

@@ -5,27 +5,22 @@
 #include <algorithm>
 #include <climits>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
-#include "bytecode/file_format.h"
+#include "compiler/frontends/entry.h"
 #include "compiler/frontends/onnx/graph_importer.h"
 
 namespace vmexe {
 namespace onnx {
 namespace {
 
-using Names = std::vector<std::string>;
-
 absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
   const absl::string_view bytes = source.contents.bytes;
-  if (absl::StartsWith(bytes, kFileMagic)) {
-    return InvalidFile(source.Name(), " is already compiled; run it with vmrun");
-  }
+
   auto model = std::make_shared<Model>();
   if (bytes.size() > INT_MAX ||
       !model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model->has_graph()) {
     return InvalidFile(source.Name(),
-                       " is not an ONNX model or Relay text, or is cut off or damaged");
+                       " is not an ONNX, TFLite, TensorFlow or Paddle model or Relay text, or is "
+                       "cut off or damaged");
   }
   return model;
 }
@@ -59,15 +54,18 @@ class ModelImporter {
 
   absl::Status Import(const ImportOptions& options, ir::Module& module,
                       ir::Builder& builder) const {
-    VMEXE_RETURN_IF_ERROR(CheckNames(options.inputs, "--inputs"));
-    VMEXE_RETURN_IF_ERROR(CheckNames(options.outputs, "--outputs"));
+    VMEXE_RETURN_IF_ERROR(
+        CheckNames(options, [&](const std::string& name) { return defined_.contains(name); }));
     const Names outputs = options.outputs.empty() ? OutputNames(graph_) : options.outputs;
     VMEXE_ASSIGN_OR_RETURN(const Schedule schedule,
                            ScheduleNodes(graph_.nodes(), outputs,
                                          NameSet(options.inputs.begin(), options.inputs.end())));
     GraphImporter importer(model_, path_, builder);
     VMEXE_RETURN_IF_ERROR(importer.CheckSupported(schedule));
-    VMEXE_ASSIGN_OR_RETURN(const Names inputs, ChooseInputs(options, schedule));
+    const auto is_needed = [&](const std::string& name) {
+      return schedule.free_names.contains(name);
+    };
+    VMEXE_ASSIGN_OR_RETURN(const Names inputs, ChooseInputs(options, own_inputs_, is_needed));
 
     ir::Function& entry = module.functions.emplace_back();
     entry.name = "main";
@@ -93,37 +91,6 @@ class ModelImporter {
   }
 
  private:
-  absl::Status CheckNames(const Names& names, const char* option) const {
-    NameSet seen;
-    for (const std::string& name : names) {
-      if (name.empty() || !defined_.contains(name)) {
-        return TypeError(option, " names '", name,
-                         "', which is not a tensor of the model's main graph");
-      }
-      if (!seen.insert(name).second) return TypeError(option, " names '", name, "' twice");
-    }
-    return absl::OkStatus();
-  }
-
-  absl::StatusOr<Names> ChooseInputs(const ImportOptions& options, const Schedule& schedule) const {
-    Names inputs = options.inputs;
-    for (const std::string& name : own_inputs_) {
-      const bool needed = schedule.free_names.contains(name);
-      if (options.inputs.empty()) {
-        if (needed || options.outputs.empty()) inputs.push_back(name);
-      } else if (needed && std::find(inputs.begin(), inputs.end(), name) == inputs.end()) {
-        return TypeError("the outputs also need '", name, "', which --inputs leaves out");
-      }
-    }
-    for (const auto& [name, shape] : options.shapes) {
-      if (std::find(inputs.begin(), inputs.end(), name) == inputs.end()) {
-        return TypeError("--shape names '", name,
-                         "', but the inputs are: ", absl::StrJoin(inputs, ", "));
-      }
-    }
-    return inputs;
-  }
-
   absl::StatusOr<Port> InputPort(const std::string& name, const ImportOptions& options,
                                  Form& form) const {
     Port port;
@@ -134,10 +101,7 @@ class ModelImporter {
     } else {
       VMEXE_ASSIGN_OR_RETURN(port, InnerPort(name));
     }
-    if (const auto shape = options.shapes.find(name); shape != options.shapes.end()) {
-      port.shape = shape->second;
-    }
-    if (port.shape) VMEXE_RETURN_IF_ERROR(CheckSizes(*port.shape));
+    VMEXE_RETURN_IF_ERROR(OverrideShape(options, port));
     return port;
   }
 
@@ -177,7 +141,6 @@ class ModelImporter {
 
 absl::Status ImportOnnx(const SourceModel& source, const ImportOptions& options, ir::Module& module,
                         ir::Builder& builder) {
-  if (!options.parameters.empty()) return Unsupported("--params applies to Relay text only");
   VMEXE_ASSIGN_OR_RETURN(std::shared_ptr<const onnx::Model> model, onnx::Parse(source));
   return onnx::ModelImporter(std::move(model), source.path).Import(options, module, builder);
 }

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/frontends/onnx/activations.h"
+#include "compiler/frontends/activations.h"
 #include "compiler/frontends/onnx/operator_table.h"
 
 namespace vmexe {

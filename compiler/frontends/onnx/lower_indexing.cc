@@ -1,5 +1,6 @@
 // Gathers and scatters.
 
+#include "compiler/frontends/layers.h"
 #include "compiler/frontends/onnx/operator_table.h"
 
 namespace vmexe {
@@ -56,12 +57,8 @@ Values OneHot(NodeContext& n) {
 }
 
 Values ReverseSequence(NodeContext& n) {
-  const Term x = n.Input(0);
-  const int64_t axis = n.Integer("time_axis", 0);
-  const Term times = x.Size(axis).Iota().Along(x, axis);
-  const Term lengths = n.Input(1).Along(x, n.Integer("batch_axis", 1));
-  const Term sources = (times < lengths).Where(lengths - 1 - times, times);
-  return {x.Invoke(ops::kGatherElements, {sources.Expand({x.Sizes()})}, {axis})};
+  return {ReverseSequences(n.Input(0), n.Input(1), n.Integer("time_axis", 0),
+                           n.Integer("batch_axis", 1))};
 }
 
 constexpr OperatorEntry kOperators[] = {

@@ -6,19 +6,23 @@
 
 #include "compiler/frontends/einsum.h"
 #include "compiler/frontends/onnx/operator_table.h"
+#include "compiler/frontends/onnx/quantized.h"
 
 namespace vmexe {
 namespace onnx {
 namespace {
 
-Values MatMul(NodeContext& n) { return {n.Input(0).MatMul(n.Input(1))}; }
+Values MatMul(NodeContext& n) {
+  const std::optional<Term> quantized = MultiplyDequantized(n.Input(0), n.Input(1), false);
+  return {quantized ? *quantized : n.Input(0).MatMul(n.Input(1))};
+}
 
 Values Gemm(NodeContext& n) {
-  const auto matrix = [&](int index, const char* flag) {
+  const auto matrix = [&](int index, bool transposed) {
     const Term x = n.Input(index);
     // From opset 29 on, A may have any rank but 0.
     const bool any_rank = index == 0 && n.opset() >= 29;
-    const bool transposed = n.Flag(flag);
+
     if (any_rank && (!transposed || x->type.HasRank(1))) return x;
     // Even the identity checks the rank.
     std::vector<int64_t> permutation(any_rank ? std::max(n.RankOf(x), 2) : 2);
@@ -31,7 +35,12 @@ Values Gemm(NodeContext& n) {
     return IsFloat(x.dtype()) || factor == std::floor(factor) ? x * factor
                                                               : x.As(DType::kFloat64) * factor;
   };
-  const Term product = scaled(matrix(0, "transA").MatMul(matrix(1, "transB")), n.Real("alpha", 1));
+  const Term a = matrix(0, n.Flag("transA"));
+  const bool transposes_b = n.Flag("transB");
+  const std::optional<Term> quantized =
+      n.Input(1)->type.HasRank(2) ? MultiplyDequantized(a, n.Input(1), transposes_b) : std::nullopt;
+  const Term product =
+      scaled(quantized ? *quantized : a.MatMul(matrix(1, transposes_b)), n.Real("alpha", 1));
   const float beta = n.Real("beta", 1);
   if (!n.OptionalInput(2) || beta == 0) return {product.As(n.Input(0).dtype())};
   const Term addend = scaled(n.Input(2), beta);

@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "absl/strings/ascii.h"
-#include "compiler/frontends/onnx/activations.h"
+#include "compiler/frontends/activations.h"
 #include "compiler/frontends/onnx/operator_table.h"
+#include "compiler/frontends/onnx/quantized.h"
 
 namespace vmexe {
 namespace onnx {
@@ -84,20 +85,17 @@ class RecurrentLayer {
     }
   }
 
-  Values Lower() {
-    operands_ = {TimeFirst(n_.Input(0)),
-                 n_.Input(1).Transpose({0, 2, 1}),
-                 n_.Input(2).Transpose({0, 2, 1}),
-                 n_.OptionalInput(3),
-                 n_.OptionalInput(4),
-                 TimeFirst(n_.OptionalInput(5))};
+  // The weights are as the core operators take them.
+  Values Lower(Term input_weights, Term hidden_weights) {
+    operands_ = {TimeFirst(n_.Input(0)), input_weights,       hidden_weights,
+                 n_.OptionalInput(3),    n_.OptionalInput(4), TimeFirst(n_.OptionalInput(5))};
     if (cell_ == Cell::kLstm) operands_.push_back(TimeFirst(n_.OptionalInput(6)));
     const bool is_usual = cell_ != Cell::kRnn && has_usual_activations_ && clip_ == 0 &&
                           !couples_gates_ && !Peepholes() && n_.Input(0).dtype() == DType::kFloat32;
     Values results =
         !is_usual ? AsLoops()
         : cell_ == Cell::kLstm
-            ? n_.builder().InvokeAll(ops::kLstm, operands_, {direction_}, 3)
+            ? n_.builder().InvokeAll(ops::kLstm, operands_, {{direction_}}, 3)
             : n_.builder().InvokeAll(ops::kGru, operands_, {{direction_}, reset_after_product_}, 2);
     for (size_t i = 0; batch_first_ && i < results.size(); ++i) {
       results[i] =
@@ -208,13 +206,26 @@ class RecurrentLayer {
 
 template <Cell kCell>
 Values Recurrent(NodeContext& n) {
-  return RecurrentLayer(n, kCell).Lower();
+  return RecurrentLayer(n, kCell).Lower(n.Input(1).Transpose({0, 2, 1}),
+                                        n.Input(2).Transpose({0, 2, 1}));
+}
+
+// The parameters are one for each direction, or for each of its columns too.
+Values DynamicQuantizeLstm(NodeContext& n) {
+  const auto weights = [&](int index, int scale) {
+    const auto spread = [&](int parameter) {
+      return n.Input(parameter).Reshape({n.Input(index).Size(0), 1, -1});
+    };
+    return Dequantize(n.Input(index), spread(scale), spread(scale + 1));
+  };
+  return RecurrentLayer(n, Cell::kLstm).Lower(weights(1, 8), weights(2, 10));
 }
 
 constexpr OperatorEntry kOperators[] = {
     {"GRU", Recurrent<Cell::kGru>},
     {"LSTM", Recurrent<Cell::kLstm>},
     {"RNN", Recurrent<Cell::kRnn>},
+    {"com.microsoft.DynamicQuantizeLSTM", DynamicQuantizeLstm},
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/frontends/onnx/operator_table.h"
+#include "compiler/frontends/onnx/quantized.h"
 #include "compiler/frontends/onnx/windows.h"
 
 namespace vmexe {
@@ -33,7 +34,12 @@ int SpatialRankOfConv(NodeContext& n, Term x, Term weights) {
   return std::max(n.RankOf(weights->type.shape ? weights : x) - 2, 1);
 }
 
-Values Conv(NodeContext& n) { return {Convolve(n, n.Input(0), n.Input(1), n.OptionalInput(2))}; }
+Values Conv(NodeContext& n) {
+  const Term bias = n.OptionalInput(2);
+  const std::optional<Term> y = ConvolveDequantized(n, n.Input(0), n.Input(1));
+  if (!y) return {Convolve(n, n.Input(0), n.Input(1), bias)};
+  return {bias ? *y + bias.Along(*y, 1) : *y};
+}
 
 Values ConvTranspose(NodeContext& n) {
   const int spatial = SpatialRankOfConv(n, n.Input(0), n.Input(1));
@@ -113,20 +119,9 @@ PoolAttrs ReadPool(NodeContext& n, Pooling kind) {
           n.Flag("ceil_mode") ? WindowRounding::kCeilInside : WindowRounding::kFloor};
 }
 
-// Over more than two axes, one at a time, which gives the same.
 Term Pool(Term x, const PoolAttrs& attrs) {
   const int spatial = static_cast<int>(attrs.kernel.size());
-  Term image = ChannelsLast(x, spatial);
-  if (spatial <= 2) return ChannelsFirst(image.Invoke(ops::kPool, {}, attrs), spatial);
-  for (int axis = 0; axis < spatial; ++axis) {
-    const Window& all = attrs.window;
-    const Window window = {
-        {all.stride(axis)}, {all.dilation(axis)}, {all.head(axis), all.tail(axis)}, all.padding};
-    const Term lines = image.Around(1 + axis).Invoke(
-        ops::kPool, {}, {attrs.kind, {attrs.kernel[axis]}, window, attrs.rounding});
-    image = lines.Reshape({image.Sizes(0, 1 + axis), lines.Size(1), image.Sizes(2 + axis)});
-  }
-  return ChannelsFirst(image, spatial);
+  return ChannelsFirst(PoolImage(ChannelsLast(x, spatial), attrs), spatial);
 }
 
 // Where in all of `x` each maximum is first found.
@@ -153,17 +148,7 @@ Values MaxPool(NodeContext& n) {
   return {maxima, IndicesOfMaxima(n.Input(0), maxima, attrs, column_major)};
 }
 
-Values AveragePool(NodeContext& n) {
-  const PoolAttrs attrs =
-      ReadPool(n, n.Flag("count_include_pad") ? Pooling::kAverageWithPadding : Pooling::kAverage);
-  // ONNX's reference counts the overhang and ONNX Runtime does not. Without dilation,
-  // PyTorch, where such models come from, settles it.
-  if (attrs.kind == Pooling::kAverageWithPadding && attrs.rounding != WindowRounding::kFloor &&
-      !attrs.window.dilations.empty()) {
-    n.Refuse("count_include_pad together with ceil_mode and dilations");
-  }
-  return {Pool(n.Input(0), attrs)};
-}
+Values AveragePool(NodeContext& n) { return {AveragePoolOf(n, n.Input(0))}; }
 
 Values LpPool(NodeContext& n) {
   const auto p = static_cast<double>(n.Integer("p", 2));
@@ -239,13 +224,28 @@ constexpr OperatorEntry kOperators[] = {
 
 }  // namespace
 
-Term Convolve(NodeContext& n, Term x, Term weights, Value* bias) {
+ChannelsLastConv ReadConv(NodeContext& n, Term x, Term weights) {
   const int spatial = SpatialRankOfConv(n, x, weights);
   Value* grouped = ConvWeights(n.builder(), weights, n.Integer("group", 1), spatial);
-  ConvAttrs attrs;
-  attrs.window = ReadWindow(n, spatial);
-  return ChannelsFirst(ChannelsLast(x, spatial).Invoke(ops::kConv, {grouped, bias}, attrs),
-                       spatial);
+  return {spatial, ChannelsLast(x, spatial), n.With(grouped), ReadWindow(n, spatial)};
+}
+
+Term Convolve(NodeContext& n, Term x, Term weights, Value* bias) {
+  const ChannelsLastConv conv = ReadConv(n, x, weights);
+  return ChannelsFirst(conv.x.Invoke(ops::kConv, {conv.weights, bias}, {{}, conv.window}),
+                       conv.spatial);
+}
+
+Term AveragePoolOf(NodeContext& n, Term x) {
+  const PoolAttrs attrs =
+      ReadPool(n, n.Flag("count_include_pad") ? Pooling::kAverageWithPadding : Pooling::kAverage);
+  // ONNX's reference counts the overhang and ONNX Runtime does not. Without dilation,
+  // PyTorch, where such models come from, settles it.
+  if (attrs.kind == Pooling::kAverageWithPadding && attrs.rounding != WindowRounding::kFloor &&
+      !attrs.window.dilations.empty()) {
+    n.Refuse("count_include_pad together with ceil_mode and dilations");
+  }
+  return Pool(x, attrs);
 }
 
 OperatorEntries WindowOperators() { return kOperators; }

@@ -19,7 +19,9 @@ struct Family {
 
 constexpr Family kFamilies[] = {
     {"Elementwise", ElementwiseOperators},
-    {"Casts and quantization", ConversionOperators},
+    {"Casts", ConversionOperators},
+    {"Quantization", QuantizedOperators},
+    {"ONNX Runtime's quantized operators", MicrosoftOperators},
     {"Linear algebra", LinearOperators},
     {"Reductions and selections", ReductionOperators},
     {"Convolution and pooling", WindowOperators},

@@ -1,6 +1,4 @@
-// What the lowerings of convolutions and pools share. ONNX puts channels first, so
-// they get a transpose on each side, for PropagateLayouts to cancel.
-
+// What the lowerings of convolutions share.
 #ifndef VMEXE_COMPILER_FRONTENDS_ONNX_WINDOWS_H_
 #define VMEXE_COMPILER_FRONTENDS_ONNX_WINDOWS_H_
 
@@ -10,10 +8,14 @@
 namespace vmexe {
 namespace onnx {
 
-inline Term ChannelsLast(Term x, int spatial) { return x.Transpose(Axes({0}, 2, spatial, {1})); }
-inline Term ChannelsFirst(Term x, int spatial) {
-  return x.Transpose(Axes({0, spatial + 1}, 1, spatial));
-}
+// The operands of a convolution node as the core operators take them, and its attributes.
+struct ChannelsLastConv {
+  int spatial;
+  Term x;
+  Term weights;
+  Window window;
+};
+ChannelsLastConv ReadConv(NodeContext& n, Term x, Term weights);
 
 // Reads the node's attributes, and convolves these operands as they say.
 Term Convolve(NodeContext& n, Term x, Term weights, Value* bias);

@@ -1,12 +1,10 @@
-// Activations that both stand alone and serve recurrent layers.
-
-#ifndef VMEXE_COMPILER_FRONTENDS_ONNX_ACTIVATIONS_H_
-#define VMEXE_COMPILER_FRONTENDS_ONNX_ACTIVATIONS_H_
+// Activations that several frontends spell out in the same way.
+#ifndef VMEXE_COMPILER_FRONTENDS_ACTIVATIONS_H_
+#define VMEXE_COMPILER_FRONTENDS_ACTIVATIONS_H_
 
 #include "compiler/ir/term.h"
 
 namespace vmexe {
-namespace onnx {
 
 inline ir::Term Elu(ir::Term x, float alpha) {
   return Max(x, 0) + Min(x, 0).Apply(Fn::kExpm1) * alpha;
@@ -20,7 +18,6 @@ inline ir::Term Softsign(ir::Term x) { return x / (Abs(x) + 1); }
 
 inline ir::Term ThresholdedRelu(ir::Term x, float alpha) { return (x > alpha).Where(x, 0); }
 
-}  // namespace onnx
 }  // namespace vmexe
 
-#endif  // VMEXE_COMPILER_FRONTENDS_ONNX_ACTIVATIONS_H_
+#endif  // VMEXE_COMPILER_FRONTENDS_ACTIVATIONS_H_

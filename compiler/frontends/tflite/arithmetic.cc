@@ -1,0 +1,108 @@
+// Elementwise operators. Sums, products and requantization match TFLite's integers exactly.
+
+#include <algorithm>
+
+#include "compiler/frontends/tflite/lowerings.h"
+
+namespace vmexe {
+namespace tflite {
+namespace {
+
+Term Rescale(const NodeContext& n, Term x, double factor) {
+  const FixedPoint fixed = FixedPointOf(n, factor);
+  return x.Apply(Fn::kRescale, {fixed.multiplier, fixed.exponent});
+}
+
+Term Centered(const NodeContext& n, int input, int64_t factor = 1) {
+  return n.Input(input)
+      .As(DType::kInt32)
+      .Apply(Fn::kMultiplyAdd, {factor, -factor * n.StepOf(n.InputTensor(input)).zero_point});
+}
+
+Term Finish(const NodeContext& n, Term x, double factor) {
+  const IntegerRange range = n.ActivationRange();
+  return Clip(Rescale(n, x, factor) + n.StepOf(n.OutputTensor()).zero_point, range.min, range.max)
+      .As(n.OutputType());
+}
+
+// Both operands go to a common scale, with 20 bits to spare.
+Values AddOrSubtract(const NodeContext& n, Fn fn) {
+  if (!NodeContext::IsQuantized(n.OutputTensor()))
+    return {n.Activate(n.Input(0).Apply(fn, {n.Input(1)}))};
+  constexpr int64_t kRoom = 1 << 20;
+  const double scales[] = {n.StepOf(n.InputTensor(0)).scale, n.StepOf(n.InputTensor(1)).scale};
+  const double common = 2 * std::max(scales[0], scales[1]);
+  const auto operand = [&](int index) {
+    return Rescale(n, Centered(n, index, kRoom), scales[index] / common);
+  };
+  return {Finish(n, operand(0).Apply(fn, {operand(1)}),
+                 common / kRoom / n.StepOf(n.OutputTensor()).scale)};
+}
+
+}  // namespace
+
+FixedPoint FixedPointOf(const NodeContext& n, double factor) {
+  const FixedPoint fixed(factor);
+  if (fixed.exponent > 30) n.Refuse(absl::StrCat("a ratio of scales of ", factor));
+  return fixed;
+}
+
+Values Add(NodeContext& n) { return AddOrSubtract(n, Fn::kAdd); }
+Values Subtract(NodeContext& n) { return AddOrSubtract(n, Fn::kSubtract); }
+
+Values Multiply(NodeContext& n) {
+  if (n.Input(0).dtype() == DType::kBool) return {n.Input(0) & n.Input(1)};
+  if (n.OutputTensor().is_complex) n.Refuse("a product of complex numbers");
+  if (!NodeContext::IsQuantized(n.OutputTensor())) return {n.Activate(n.Input(0) * n.Input(1))};
+  const float factor = n.StepOf(n.InputTensor(0)).scale * n.StepOf(n.InputTensor(1)).scale /
+                       n.StepOf(n.OutputTensor()).scale;
+  return {Finish(n, Centered(n, 0) * Centered(n, 1), factor)};
+}
+
+Values Quantize(NodeContext& n) {
+  if (n.Input(0).dtype() == DType::kFloat32) return {n.AsOutput(n.Input(0))};
+  return {Finish(n, Centered(n, 0),
+                 double{n.StepOf(n.InputTensor(0)).scale} / n.StepOf(n.OutputTensor()).scale)};
+}
+
+Values Dequantize(NodeContext& n) {
+  const Term x = n.RealInput(0);
+  if (!IsFloat(x.dtype())) n.Refuse(absl::StrCat("dequantizing ", Name(x.dtype())));
+  return {x.As(DType::kFloat32)};
+}
+
+Values Divide(NodeContext& n) { return {n.Activate(n.Input(0) / n.Input(1))}; }
+Values Prelu(NodeContext& n) { return {n.Input(0).Apply(Fn::kLeakyRelu, {n.Input(1)})}; }
+Values HardSwish(NodeContext& n) { return {n.Input(0).Apply(Fn::kHardSwish)}; }
+Values Gelu(NodeContext& n) {
+  return {n.Input(0).Apply(n.Flag("approximate") ? Fn::kGeluTanh : Fn::kGelu)};
+}
+
+Values L2Normalization(NodeContext& n) {
+  const Term x = n.Input(0);
+  return {n.Activate(x / Max(Sqrt((x * x).Sum(-1)), 1e-6))};
+}
+
+Values Bucketize(NodeContext& n) {
+  const std::vector<double> list = n.Reals("boundaries");
+  const Term boundaries = n.With(
+      n.builder().Constant(HostTensor::Of<double>(DType::kFloat64, {std::ssize(list)}, list)));
+  return {(~(n.Input(0).As(DType::kFloat64).Unsqueeze(-1) < boundaries))
+              .As(DType::kInt32)
+              .Sum(-1)
+              .Squeeze(-1)};
+}
+
+Values Cast(NodeContext& n) {
+  if (n.InputTensor(0).is_complex || n.OutputTensor().is_complex)
+    n.Refuse("a cast of complex numbers");
+  return {n.Input(0).As(n.OutputType())};
+}
+
+Values BitCast(NodeContext& n) {
+  if (SizeOf(n.Input(0).dtype()) != SizeOf(n.OutputType())) n.Refuse("a change of width");
+  return {n.Input(0).BitCast(n.OutputType())};
+}
+
+}  // namespace tflite
+}  // namespace vmexe

@@ -1,0 +1,40 @@
+#include "compiler/ir/emit.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/rewriter.h"
+#include "kernels/window_geometry.h"
+
+namespace vmexe {
+namespace ir {
+namespace {
+
+// With fewer inputs to a tap, rounding them costs more than the product gains.
+constexpr int64_t kMinInputs = 16;
+
+bool PaysToRound(const Node& node) {
+  if ((node.op != &ops::kMatMul && node.op != &ops::kConv) ||
+      node.inputs[1]->type.dtype != DType::kFloat32 || !node.inputs[1]->IsKnown())
+    return false;
+  const Shape shape = *node.inputs[1]->type.StaticShape();
+  return shape.rank() >= 2 && shape.rank() <= 3 + WindowGeometry::kMaxAxes &&
+         shape[shape.rank() - 2] >= kMinInputs;
+}
+
+class WeightRounder final : public Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  void Rewrite(const Node& node) override {
+    if (!PaysToRound(node)) return Copy(node);
+    Values operands = MapAll(node.inputs);
+    operands[1] = Cast(builder(), operands[1], DType::kBfloat16);
+    Bind(node.outputs, builder().InvokeErased(*node.op, node.attrs, operands, 1));
+  }
+};
+
+}  // namespace
+
+absl::StatusOr<Module> RoundWeights(const Module& module) { return WeightRounder(module).Run(); }
+
+}  // namespace ir
+}  // namespace vmexe

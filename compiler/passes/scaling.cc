@@ -1,0 +1,126 @@
+#include <cmath>
+
+#include "compiler/ir/term.h"
+#include "compiler/passes/passes.h"
+#include "compiler/passes/quantization_rules.h"
+#include "compiler/passes/rewriter.h"
+
+namespace vmexe {
+namespace ir {
+namespace {
+
+using Attrs = QuantizedAttrs;
+
+// A quantized product that is being changed.
+struct Product {
+  const Node* node;
+  Attrs attrs;
+  Values operands;
+};
+
+bool IsPerChannel(const Value* value, const Type& result) {
+  const std::optional<Shape> shape = value->type.StaticShape();
+  if (!shape) return false;
+  if (!result.shape) return shape->rank() == 0;
+  return shape->rank() <= result.rank() &&
+         (shape->count() == 1 ||
+          (shape->count() == shape->back() && result.shape->back().Is(shape->count())));
+}
+
+class ScalingFolder final : public Rewriter {
+ public:
+  explicit ScalingFolder(const Module& module) : Rewriter(module), uses_(CountUses(module)) {}
+
+ private:
+  void Rewrite(const Node& node) override {
+    const std::optional<Product> product = Fold(node);
+    if (!product) return Copy(node);
+    builder().set_origin(product->node->origin);
+    Bind(node.outputs,
+         builder().InvokeErased(*product->node->op, std::make_shared<Attrs>(product->attrs),
+                                product->operands, 1));
+  }
+
+  bool IsOnlyReadBy(const Value* old, const Node& reader) const {
+    return uses_[old->id] == 1 && old->region == reader.outputs[0]->region;
+  }
+
+  std::optional<Product> ProductAt(const Value* old, const Node& reader, Attrs::Result result) {
+    const Node* node = IsOnlyReadBy(old, reader) ? Map(old)->producer : nullptr;
+    if (node == nullptr || !IsQuantizedProduct(*node)) return std::nullopt;
+    Product product = {node, *static_cast<const Attrs*>(node->attrs.get()), node->inputs};
+    product.operands.resize(Attrs::kNumOperands);
+    return product.attrs.result == result ? std::optional(product) : std::nullopt;
+  }
+
+  std::optional<Product> Fold(const Node& node) {
+    const std::optional<Fn> fn = AppliedFunction(node.outputs[0]);
+    if (fn == Fn::kCast) return FoldCast(node);
+    if (fn == Fn::kQuantize) return FoldQuantize(node);
+    if (fn != Fn::kMultiply && fn != Fn::kAdd) return std::nullopt;
+    for (int side : {0, 1}) {
+      std::optional<Product> product = ProductAt(node.inputs[side], node, Attrs::Result::kFloat32);
+      if (!product || !IsPerChannel(node.inputs[1 - side], node.inputs[side]->type)) continue;
+      const Term other = Term(builder(), Map(node.inputs[1 - side])).Flat();
+      Value*& shifts = product->operands[Attrs::kShifts];
+      Value*& scales = product->operands[Attrs::kScales];
+      if (fn == Fn::kMultiply) scales = SingleFloat(scales) == 1.0f ? other : other * scales;
+      if (shifts != nullptr || fn == Fn::kAdd)
+        shifts = shifts != nullptr ? other.Apply(*fn, {shifts}) : other;
+      return product;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Product> FoldCast(const Node& node) {
+    std::optional<Product> product = ProductAt(node.inputs[0], node, Attrs::Result::kInt32);
+    if (!product || node.outputs[0]->type.dtype != DType::kFloat32) return std::nullopt;
+    product->attrs.result = Attrs::Result::kFloat32;
+    product->operands[Attrs::kScales] = Scalar(builder(), DType::kFloat32, 1);
+    return product;
+  }
+
+  // A ReLU or a clip on the way narrows the range of the bytes.
+  std::optional<Product> FoldQuantize(const Node& node) {
+    const float step = SingleFloat(node.inputs[1]).value_or(0);
+    const std::optional<float> zero_point = SingleFloat(node.inputs[2]);
+    const Value* x = node.inputs[0];
+    if (!(step > 0) || !zero_point || !node.inputs[1]->type.HasRank(0) ||
+        !node.inputs[2]->type.HasRank(0))
+      return std::nullopt;
+    std::optional<float> low = -INFINITY;
+    std::optional<float> high = INFINITY;
+    const std::optional<Fn> fn = AppliedFunction(x);
+    if (IsOnlyReadBy(x, node) && (fn == Fn::kRelu || fn == Fn::kClip)) {
+      const Values& clipped = x->producer->inputs;
+      low = fn == Fn::kRelu ? 0 : SingleFloat(clipped[1]);
+      if (fn == Fn::kClip) high = SingleFloat(clipped[2]);
+      if (!low || !high || !(*low <= *high) || !x->type.SameShape(clipped[0]->type))
+        return std::nullopt;
+      x = clipped[0];
+    }
+    std::optional<Product> product = ProductAt(x, node, Attrs::Result::kFloat32);
+    if (!product) return std::nullopt;
+    Attrs& attrs = product->attrs;
+    attrs.SetByteResult(node.outputs[0]->type.dtype, static_cast<int64_t>(*zero_point));
+    const auto quantized = [&, range = RangeOf(attrs.result_type())](float bound) {
+      return static_cast<int64_t>(
+          std::clamp<float>(std::nearbyint(bound / step) + *zero_point, range.min, range.max));
+    };
+    attrs.low = quantized(*low);
+    attrs.high = quantized(*high);
+    for (int operand : {Attrs::kScales, Attrs::kShifts}) {
+      if (Value*& list = product->operands[operand]) list = Term(builder(), list) / step;
+    }
+    return product;
+  }
+
+  std::vector<int> uses_;
+};
+
+}  // namespace
+
+absl::StatusOr<Module> FoldScaling(const Module& module) { return ScalingFolder(module).Run(); }
+
+}  // namespace ir
+}  // namespace vmexe

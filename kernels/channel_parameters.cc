@@ -1,0 +1,86 @@
+#include "kernels/channel_parameters.h"
+
+#include <algorithm>
+
+namespace vmexe {
+namespace {
+
+using Attrs = QuantizedAttrs;
+
+// An absent operand gives zeros.
+template <typename T>
+absl::StatusOr<T*> Spread(int operand, const KernelContext& k) {
+  const int64_t channels = k.output().shape.back();
+  VMEXE_ASSIGN_OR_RETURN(T * spread, k.Scratch<T>(channels + kPanelWidth));
+  const TensorView* given = k.optional_input(operand);
+  if (given != nullptr && given->count() > 1) {
+    std::fill_n(std::copy_n(given->as<T>(), channels, spread), kPanelWidth, *given->as<T>());
+  } else {
+    std::fill_n(spread, channels + kPanelWidth, given != nullptr ? *given->as<T>() : 0);
+  }
+  return spread;
+}
+
+// The least and the greatest element, in a loop that the compiler vectorizes.
+IntegerRange BoundsOf(const TensorView& list) {
+  int32_t low = INT32_MAX;
+  int32_t high = INT32_MIN;
+  for (const int32_t value : absl::Span(list.as<int32_t>(), list.count())) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  return {low, high};
+}
+
+absl::Status CheckZeroPoints(const TensorView& list, DType dtype) {
+  const IntegerRange bounds = BoundsOf(list);
+  if (bounds.min >= RangeOf(dtype).min && bounds.max <= RangeOf(dtype).max) return absl::OkStatus();
+  return OutOfRange("a zero point does not fit ", Name(dtype));
+}
+
+absl::StatusOr<Scaling> ScalingOf(const Attrs& attrs, const KernelContext& k) {
+  Scaling scaling = {.zero_point = static_cast<int32_t>(attrs.zero_point),
+                     .low = static_cast<int32_t>(attrs.low),
+                     .high = static_cast<int32_t>(attrs.high)};
+  if (k.optional_input(Attrs::kScales) != nullptr) {
+    scaling.kind = attrs.result == Attrs::Result::kFloat32 ? Scaling::Kind::kToFloats
+                                                           : Scaling::Kind::kToBytes;
+    VMEXE_ASSIGN_OR_RETURN(scaling.scales, Spread<float>(Attrs::kScales, k));
+    VMEXE_ASSIGN_OR_RETURN(scaling.shifts, Spread<float>(Attrs::kShifts, k));
+  } else if (const TensorView* exponents = k.optional_input(Attrs::kExponents)) {
+    const IntegerRange bounds = BoundsOf(*exponents);
+    scaling.kind = attrs.low >= attrs.zero_point && bounds.min >= -31 && bounds.max < 0
+                       ? Scaling::Kind::kRescaleRectified
+                       : Scaling::Kind::kRescale;
+    VMEXE_ASSIGN_OR_RETURN(scaling.multipliers, Spread<int32_t>(Attrs::kMultipliers, k));
+    VMEXE_ASSIGN_OR_RETURN(scaling.exponents, Spread<int32_t>(Attrs::kExponents, k));
+  }
+  return scaling;
+}
+
+}  // namespace
+
+absl::StatusOr<ChannelParameters> ChannelParameters::Of(const Attrs& attrs,
+                                                        const KernelContext& k) {
+  static constexpr int32_t kNoZeroPoint = 0;
+  ChannelParameters parameters = {.channels = k.output().shape.back(),
+                                  .zero_points = &kNoZeroPoint,
+                                  .input_offset = k.input(0).dtype == DType::kInt8 ? 128u : 0u};
+  if (const TensorView* given = k.optional_input(Attrs::kZeroPoints)) {
+    VMEXE_RETURN_IF_ERROR(CheckZeroPoints(*given, k.input(0).dtype));
+    parameters.zero_points = given->as<int32_t>();
+    parameters.per_row = given->count() > 1;
+  }
+  if (const TensorView* given = k.optional_input(Attrs::kWeightZeroPoints)) {
+    VMEXE_RETURN_IF_ERROR(CheckZeroPoints(*given, DType::kInt8));
+    if (const IntegerRange bounds = BoundsOf(*given); bounds.min != 0 || bounds.max != 0) {
+      VMEXE_ASSIGN_OR_RETURN(parameters.weight_zero_points,
+                             Spread<uint32_t>(Attrs::kWeightZeroPoints, k));
+    }
+  }
+  VMEXE_ASSIGN_OR_RETURN(parameters.bias, Spread<uint32_t>(kBiasOperand, k));
+  VMEXE_ASSIGN_OR_RETURN(parameters.scaling, ScalingOf(attrs, k));
+  return parameters;
+}
+
+}  // namespace vmexe

@@ -1,0 +1,73 @@
+// Shape rules of the operators on 8-bit integers.
+#ifndef VMEXE_SHAPE_FUNCS_QUANTIZED_H_
+#define VMEXE_SHAPE_FUNCS_QUANTIZED_H_
+
+#include <cstdint>
+
+#include "shape_funcs/window.h"
+
+namespace vmexe {
+
+// quantized_matmul, quantized_conv and quantized_depthwise_conv are their namesakes on
+//
+//     x - zero points    one, or in a matmul one for each row of x, as [..., 1]
+//     weights - theirs   one, or like all the operands that follow one for each column
+//
+// with int32 sums, which wrap around only as int32 does. The result is
+//
+//     int32    the sums
+//     float32  sums * scales + shifts
+//     8-bit    that, rounded to even, or else rescale(sums, multipliers, exponents);
+//              then plus `zero_point`, and clamped to [low, high]
+struct QuantizedAttrs : ConvAttrs {
+  enum Operand {
+    kZeroPoints = kOperandsWithBias,
+    kWeightZeroPoints,
+    kScales,
+    kShifts,
+    kMultipliers,
+    kExponents,
+    kNumOperands
+  };
+  enum class Result : uint8_t { kInt32, kFloat32, kInt8, kUint8 };
+
+  DType result_type() const {
+    constexpr DType kTypes[] = {DType::kInt32, DType::kFloat32, DType::kInt8, DType::kUint8};
+    return kTypes[static_cast<int>(result)];
+  }
+  // To the whole range of int8 or uint8.
+  void SetByteResult(DType dtype, int64_t offset) {
+    result = dtype == DType::kInt8 ? Result::kInt8 : Result::kUint8;
+    zero_point = offset;
+    low = RangeOf(dtype).min;
+    high = RangeOf(dtype).max;
+  }
+
+  Result result = Result::kInt32;
+  int64_t zero_point = 0;
+  int64_t low = 0;
+  int64_t high = 0;
+
+  void Visit(AttributeVisitor& v) {
+    v.Choice("result", result, {"int32", "float32", "int8", "uint8"});
+    v.Field("zero_point", zero_point);
+    v.Field("low", low);
+    v.Field("high", high);
+    ConvAttrs::Visit(v);
+  }
+};
+absl::Status QuantizedMatMulShape(const QuantizedAttrs& attrs, ShapeContext& c);
+absl::Status QuantizedConvShape(const QuantizedAttrs& attrs, ShapeContext& c);
+absl::Status QuantizedDepthwiseConvShape(const QuantizedAttrs& attrs, ShapeContext& c);
+
+// dynamic_quantize(x): x as uint8, with the scale and zero point that span its values and 0.
+struct DynamicQuantizeAttrs {
+  bool per_row = false;  // Then the last two results are [..., 1], and otherwise scalars.
+
+  void Visit(AttributeVisitor& v) { v.Field("per_row", per_row); }
+};
+absl::Status DynamicQuantizeShape(const DynamicQuantizeAttrs& attrs, ShapeContext& c);
+
+}  // namespace vmexe
+
+#endif  // VMEXE_SHAPE_FUNCS_QUANTIZED_H_

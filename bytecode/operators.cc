@@ -67,6 +67,8 @@ constexpr TypedOperator<QuantizedAttrs> kQuantizedConv =
 constexpr TypedOperator<QuantizedAttrs> kQuantizedDepthwiseConv =
     Define<QuantizedDepthwiseConvShape, QuantizedDepthwiseConvKernel>("quantized_depthwise_conv",
                                                                       kQuantizedSignature);
+constexpr TypedOperator<QuantizedAddAttrs> kQuantizedAdd =
+    Define<QuantizedAddShape, QuantizedAddKernel, OverwriteEither>("quantized_add", "N N -> N");
 constexpr TypedOperator<DynamicQuantizeAttrs> kDynamicQuantize =
     Define<DynamicQuantizeShape, DynamicQuantizeKernel>("dynamic_quantize", "F -> U F J");
 
@@ -158,6 +160,7 @@ constexpr const Operator* kAll[] = {&kElementwise,
                                     &kQuantizedMatMul,
                                     &kQuantizedConv,
                                     &kQuantizedDepthwiseConv,
+                                    &kQuantizedAdd,
                                     &kDynamicQuantize,
                                     &kLstm,
                                     &kGru,

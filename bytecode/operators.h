@@ -44,6 +44,7 @@ extern const TypedOperator<WindowPositionsAttrs> kWindowPositions;
 extern const TypedOperator<QuantizedAttrs> kQuantizedMatMul;
 extern const TypedOperator<QuantizedAttrs> kQuantizedConv;
 extern const TypedOperator<QuantizedAttrs> kQuantizedDepthwiseConv;
+extern const TypedOperator<QuantizedAddAttrs> kQuantizedAdd;
 extern const TypedOperator<DynamicQuantizeAttrs> kDynamicQuantize;
 
 extern const TypedOperator<LstmAttrs> kLstm;

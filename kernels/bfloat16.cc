@@ -11,8 +11,8 @@ absl::Status Run(const Window* window, const Chain& chain, const KernelContext& 
   const Epilogue epilogue(chain, k, kOperandsWithBias);
   const float* bias = k.optional_floats(kBiasOperand);
   const auto multiply = [&](WordBlock& block) {
-    BlockProduct& product = block.product;
-    product.bias = bias != nullptr ? bias + block.first_channel : nullptr;
+    DotProduct& product = block.product;
+    product.bias = bias != nullptr ? bias + block.channel : nullptr;
     product.out = k.output().floats() + block.offset;
     product.out_stride = words.output_channels();
     product.finish = epilogue.At(block.offset);

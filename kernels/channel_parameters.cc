@@ -1,23 +1,33 @@
 #include "kernels/channel_parameters.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace vmexe {
 namespace {
 
 using Attrs = QuantizedAttrs;
 
+// So many rows of bytes make whole chunks, if those are not too many.
+int64_t FoldOf(const TensorView& out) {
+  const int64_t channels = out.shape.back();
+  const int64_t fold = kSpareSums / std::gcd(channels, kSpareSums);
+  return IsByte(out.dtype) && fold * channels <= 3 * kSpareSums ? fold : 1;
+}
+
 // An absent operand gives zeros.
 template <typename T>
-absl::StatusOr<T*> Spread(int operand, const KernelContext& k) {
+absl::StatusOr<T*> Spread(int operand, int64_t copies, const KernelContext& k) {
   const int64_t channels = k.output().shape.back();
-  VMEXE_ASSIGN_OR_RETURN(T * spread, k.Scratch<T>(channels + kPanelWidth));
+  VMEXE_ASSIGN_OR_RETURN(T * spread, k.Scratch<T>(copies * channels + kSpareSums));
   const TensorView* given = k.optional_input(operand);
   if (given != nullptr && given->count() > 1) {
-    std::fill_n(std::copy_n(given->as<T>(), channels, spread), kPanelWidth, *given->as<T>());
+    for (int64_t i = 0; i < copies; ++i)
+      std::copy_n(given->as<T>(), channels, spread + i * channels);
   } else {
-    std::fill_n(spread, channels + kPanelWidth, given != nullptr ? *given->as<T>() : 0);
+    std::fill_n(spread, copies * channels, given != nullptr ? *given->as<T>() : 0);
   }
+  std::fill_n(spread + copies * channels, kSpareSums, 0);
   return spread;
 }
 
@@ -39,21 +49,21 @@ absl::Status CheckZeroPoints(const TensorView& list, DType dtype) {
 }
 
 absl::StatusOr<Scaling> ScalingOf(const Attrs& attrs, const KernelContext& k) {
-  Scaling scaling = {.zero_point = static_cast<int32_t>(attrs.zero_point),
-                     .low = static_cast<int32_t>(attrs.low),
-                     .high = static_cast<int32_t>(attrs.high)};
+  Scaling scaling = {
+      .channels = k.output().shape.back(), .fold = FoldOf(k.output()), .range = attrs.range};
   if (k.optional_input(Attrs::kScales) != nullptr) {
     scaling.kind = attrs.result == Attrs::Result::kFloat32 ? Scaling::Kind::kToFloats
                                                            : Scaling::Kind::kToBytes;
-    VMEXE_ASSIGN_OR_RETURN(scaling.scales, Spread<float>(Attrs::kScales, k));
-    VMEXE_ASSIGN_OR_RETURN(scaling.shifts, Spread<float>(Attrs::kShifts, k));
+    VMEXE_ASSIGN_OR_RETURN(scaling.scales, Spread<float>(Attrs::kScales, scaling.fold, k));
+    VMEXE_ASSIGN_OR_RETURN(scaling.shifts, Spread<float>(Attrs::kShifts, scaling.fold, k));
   } else if (const TensorView* exponents = k.optional_input(Attrs::kExponents)) {
     const IntegerRange bounds = BoundsOf(*exponents);
-    scaling.kind = attrs.low >= attrs.zero_point && bounds.min >= -31 && bounds.max < 0
-                       ? Scaling::Kind::kRescaleRectified
-                       : Scaling::Kind::kRescale;
-    VMEXE_ASSIGN_OR_RETURN(scaling.multipliers, Spread<int32_t>(Attrs::kMultipliers, k));
-    VMEXE_ASSIGN_OR_RETURN(scaling.exponents, Spread<int32_t>(Attrs::kExponents, k));
+    scaling.kind = attrs.range.low < attrs.range.zero_point ? Scaling::Kind::kRescaleDown
+                                                            : Scaling::Kind::kRescaleRectified;
+    if (bounds.min < -31 || bounds.max >= 0) scaling.kind = Scaling::Kind::kRescale;
+    VMEXE_ASSIGN_OR_RETURN(scaling.multipliers,
+                           Spread<int32_t>(Attrs::kMultipliers, scaling.fold, k));
+    VMEXE_ASSIGN_OR_RETURN(scaling.exponents, Spread<int32_t>(Attrs::kExponents, scaling.fold, k));
   }
   return scaling;
 }
@@ -75,10 +85,10 @@ absl::StatusOr<ChannelParameters> ChannelParameters::Of(const Attrs& attrs,
     VMEXE_RETURN_IF_ERROR(CheckZeroPoints(*given, DType::kInt8));
     if (const IntegerRange bounds = BoundsOf(*given); bounds.min != 0 || bounds.max != 0) {
       VMEXE_ASSIGN_OR_RETURN(parameters.weight_zero_points,
-                             Spread<uint32_t>(Attrs::kWeightZeroPoints, k));
+                             Spread<uint32_t>(Attrs::kWeightZeroPoints, 1, k));
     }
   }
-  VMEXE_ASSIGN_OR_RETURN(parameters.bias, Spread<uint32_t>(kBiasOperand, k));
+  VMEXE_ASSIGN_OR_RETURN(parameters.bias, Spread<uint32_t>(kBiasOperand, 1, k));
   VMEXE_ASSIGN_OR_RETURN(parameters.scaling, ScalingOf(attrs, k));
   return parameters;
 }

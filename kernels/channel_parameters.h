@@ -8,7 +8,7 @@
 
 namespace vmexe {
 
-// Each array has a vector to spare at the end. Sums wrap around, so they are unsigned here.
+// Each array has kSpareSums to spare. Sums wrap around, so they are unsigned here.
 struct ChannelParameters {
   static absl::StatusOr<ChannelParameters> Of(const QuantizedAttrs& attrs, const KernelContext& k);
 

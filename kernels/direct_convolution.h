@@ -1,4 +1,4 @@
-// Convolution as a matrix product whose rows are windows.
+// Convolution as a matrix product whose rows are windows, read where they lie.
 
 #ifndef VMEXE_KERNELS_DIRECT_CONVOLUTION_H_
 #define VMEXE_KERNELS_DIRECT_CONVOLUTION_H_
@@ -7,7 +7,6 @@
 #include "kernels/gemm.h"
 #include "kernels/packing.h"
 #include "kernels/window_geometry.h"
-#include "kernels/window_locator.h"
 
 namespace vmexe {
 
@@ -27,24 +26,35 @@ struct Convolution {
   float* output;
 };
 
+// A segment of the product is a row of the window if its taps lie side by side in
+// memory, and else a single tap.
 class DirectConvolution {
  public:
-  DirectConvolution(const Convolution& conv, const Multiplier& multiplier)
-      : conv_(conv), multiplier_(multiplier), windows_(conv.g, conv.weights.stack.count) {}
+  DirectConvolution(const Convolution& conv, const Multiplier& multiplier);
 
-  absl::Status Reserve(int64_t block_rows, int workers, const KernelContext& k) {
-    return windows_.Reserve(block_rows, workers, k);
-  }
+  absl::Status Reserve(int64_t block_rows, int workers, const KernelContext& k);
 
-  bool is_pointwise() const { return windows_.is_pointwise(); }
+  bool is_pointwise() const { return is_pointwise_; }
 
-  // `out` and `finish` are for the block's first pixel.
+  // `out` and `finish` are for the block's first pixel. A pointwise block cannot wrap around the
+  // ring.
   void Run(const GemmBlock& block, RowRing input, const Finish& finish, float* out) const;
 
  private:
+  const float* const* Locate(RowRing input, const GemmBlock& block) const;
+  void LocateInRow(const float* row, const PixelRun& run, int64_t part, const float** segments,
+                   float*& copies) const;
+
   const Convolution& conv_;
+  const WindowGeometry& g_;
   const Multiplier& multiplier_;
-  WindowLocator windows_;
+  bool is_pointwise_;
+  int64_t group_channels_;
+  int64_t taps_;     // In a segment.
+  int64_t per_row_;  // Segments in a row of the window.
+  PerWorker<const float*> pointers_;
+  PerWorker<float> copies_;
+  float* zeros_ = nullptr;
 };
 
 }  // namespace vmexe

@@ -11,6 +11,8 @@ Reuse QuantizedReuse(const QuantizedAttrs& attrs, const KernelContext& k);
 absl::Status QuantizedMatMulKernel(const QuantizedAttrs& attrs, const KernelContext& k);
 absl::Status QuantizedConvKernel(const QuantizedAttrs& attrs, const KernelContext& k);
 absl::Status QuantizedDepthwiseConvKernel(const QuantizedAttrs& attrs, const KernelContext& k);
+inline Reuse OverwriteEither(const KernelContext& /*k*/) { return Reuse::Overwrite(0b11); }
+absl::Status QuantizedAddKernel(const QuantizedAddAttrs& attrs, const KernelContext& k);
 absl::Status DynamicQuantizeKernel(const DynamicQuantizeAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe

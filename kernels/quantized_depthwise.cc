@@ -27,7 +27,7 @@ class QuantizedDepthwise {
         g_(attrs.window, k.input(1).shape.begin(), k),
         epilogue_(attrs.epilogue, k, QuantizedAttrs::kNumOperands),
         channels_(g_.output_channels),
-        sum_stride_(RoundUp(channels_, kPanelWidth)),
+        sum_stride_(parameters.scaling.SumStride(channels_)),
         max_pixels_(std::max(kMinPixels, kMaxSums / sum_stride_)),
         planes_(DivideRoundingUp(g_.y.kernel, 4)) {}
 
@@ -39,7 +39,8 @@ class QuantizedDepthwise {
       return ResourceExhausted("the window is too large");
     VMEXE_ASSIGN_OR_RETURN(
         words_, k_.ScratchPerWorker<int32_t>(planes_ * width * channels_ + kPanelWidth, workers));
-    VMEXE_ASSIGN_OR_RETURN(sums_, k_.ScratchPerWorker<int32_t>(max_pixels_ * sum_stride_, workers));
+    VMEXE_ASSIGN_OR_RETURN(
+        sums_, k_.ScratchPerWorker<int32_t>(max_pixels_ * sum_stride_ + kSpareSums, workers));
     VMEXE_ASSIGN_OR_RETURN(padding_, k_.Scratch<uint8_t>(width * channels_));
     std::fill_n(padding_, width * channels_, *parameters_.zero_points);
     VMEXE_RETURN_IF_ERROR(PrepareWeights());
@@ -124,8 +125,7 @@ class QuantizedDepthwise {
     });
     const TensorView& out = k_.output();
     ScaleSums({sums_[worker], sum_stride_, end - begin, channels_}, parameters_.scaling, 0,
-              epilogue_.At(begin * channels_), out.data + begin * channels_ * out.element_size(),
-              channels_);
+              epilogue_.At(begin * channels_), out.data + begin * channels_ * out.element_size());
     epilogue_.RunRest(begin * channels_, end * channels_);
   }
 

@@ -14,9 +14,14 @@
 namespace vmexe {
 namespace {
 
-// The sums of so many rows and columns wait in L1 to be scaled.
-constexpr int64_t kMaxRows = 96;
+// So many sums wait in L1 to be scaled, in strips of whole multiples of the columns.
+constexpr int64_t kMaxSums = 4608;
 constexpr int64_t kStripColumns = 64;
+constexpr int64_t kMaxRows = kMaxSums / kPanelWidth;
+
+int64_t MaxBlockRows(int64_t columns) {
+  return kMaxSums / std::min(RoundUp(columns, kPanelWidth), kStripColumns - kPanelWidth);
+}
 
 class QuantizedProduct {
  public:
@@ -24,7 +29,7 @@ class QuantizedProduct {
                    const ChannelParameters& parameters, const KernelContext& k)
       : k_(k),
         parameters_(parameters),
-        words_(window, kMaxRows, k),
+        words_(window, MaxBlockRows(k.input(1).shape.back()), k),
         epilogue_(attrs.epilogue, k, QuantizedAttrs::kNumOperands) {}
 
   absl::Status Run() {
@@ -32,9 +37,13 @@ class QuantizedProduct {
     VMEXE_RETURN_IF_ERROR(PrepareColumnTerms());
     if (parameters_.weight_zero_points != nullptr) VMEXE_RETURN_IF_ERROR(PrepareOnes());
     const GemmTiling& tiling = words_.tiling();
+    strip_columns_ = std::min(
+        RoundUp(stack().columns, kPanelWidth),
+        std::max<int64_t>(kMaxSums / kStripColumns / tiling.block_rows(), 1) * kStripColumns);
+    const int64_t per_row = strip_columns_ + (ones_ != nullptr);
     VMEXE_ASSIGN_OR_RETURN(
-        sums_, k_.ScratchPerWorker<int32_t>(tiling.block_rows() * (kStripColumns + kPanelWidth),
-                                            tiling.workers()));
+        sums_,
+        k_.ScratchPerWorker<int32_t>(tiling.block_rows() * per_row + kSpareSums, tiling.workers()));
     words_.Run([&](WordBlock& block) { Multiply(block); }, epilogue_);
     return absl::OkStatus();
   }
@@ -45,8 +54,7 @@ class QuantizedProduct {
   // With one zero point, its whole term joins the bias. Otherwise sum (w - v) is kept.
   absl::Status PrepareColumnTerms() {
     const int64_t columns = stack().columns;
-    VMEXE_ASSIGN_OR_RETURN(column_terms_,
-                           k_.Scratch<uint32_t>(stack().count * columns + kPanelWidth));
+    VMEXE_ASSIGN_OR_RETURN(column_terms_, k_.Scratch<uint32_t>(stack().count, columns));
     const uint32_t factor = parameters_.per_row ? 1 : kByteOffset - parameters_.ZeroPoint();
     const uint32_t keeps_bias = parameters_.per_row ? 0 : -1;
     const auto depth = static_cast<uint32_t>(stack().rows);
@@ -60,7 +68,7 @@ class QuantizedProduct {
       const uint32_t* centres = parameters_.weight_zero_points + channel;
       for (int64_t i = 0; i < columns; ++i) terms[i] -= factor * depth * centres[i];
     }
-    std::fill_n(column_terms_ + stack().count * columns, kPanelWidth, 0);
+
     return absl::OkStatus();
   }
 
@@ -75,46 +83,46 @@ class QuantizedProduct {
     return absl::OkStatus();
   }
 
-  void SumRows(BlockProduct product, int32_t* row_sums) const {
+  void SumRows(DotProduct product, int32_t* row_sums) const {
+    static constexpr float kNoBias = 0;
     product.b.data = reinterpret_cast<const float*>(ones_);
-    product.first_column = 0;
-    product.end_column = product.out_stride = kPanelWidth;
+    product.columns = product.out_stride = 1;
+    product.bias = &kNoBias;
     product.out = reinterpret_cast<float*>(row_sums);
     MultiplyBytes(product);
   }
 
   void Multiply(const WordBlock& block) const {
-    const BlockProduct& whole = block.product;
-    int32_t* sums = sums_[block.worker];
-    int32_t* row_sums = sums + whole.rows * kStripColumns;
-    if (ones_ != nullptr) SumRows(whole, row_sums);
+    DotProduct strip = block.product;
+    int32_t* row_sums = sums_[block.worker];
+    int32_t* sums = row_sums;
+    if (ones_ != nullptr) {
+      row_sums += strip.rows * strip_columns_;
+      SumRows(strip, row_sums);
+    }
     int32_t zero_points[kMaxRows];
-    for (int64_t row = 0; parameters_.per_row && row < whole.rows; ++row) {
+    for (int64_t row = 0; parameters_.per_row && row < strip.rows; ++row) {
       zero_points[row] =
           static_cast<int32_t>(parameters_.ZeroPoint(block.input_row + row)) - kByteOffset;
     }
-    BlockProduct strip = whole;
-    strip.first_column = 0;
     strip.out = reinterpret_cast<float*>(sums);
-    for (int64_t column = whole.first_column; column < whole.end_column; column += kStripColumns) {
-      const int64_t channel = block.first_channel + column;
-      const int64_t columns = std::min(kStripColumns, whole.end_column - column);
-      const uint32_t* terms = column_terms_ + block.matrix * stack().columns + column;
-      strip.b.data = whole.b.data + column * whole.b.depth;
-      strip.end_column = strip.out_stride = RoundUp(columns, kPanelWidth);
-      strip.other_columns = stack().columns - columns;
+    for (int64_t done = 0; done < block.product.columns; done += strip_columns_) {
+      const int64_t channel = block.channel + done;
+      const uint32_t* terms = column_terms_ + block.matrix * stack().columns + block.column + done;
+      strip.b.data = block.product.b.data + done * strip.b.depth;
+      strip.columns = std::min(strip_columns_, block.product.columns - done);
+      strip.out_stride = parameters_.scaling.SumStride(strip.columns);
       strip.bias =
           reinterpret_cast<const float*>(parameters_.per_row ? parameters_.bias + channel : terms);
       MultiplyBytes(strip);
 
-      const SumBlock summed = {sums, strip.out_stride, whole.rows, columns};
-      if (parameters_.per_row) SubtractOuterProduct(summed, zero_points, 1, Signed(terms));
+      const SumBlock summed = {sums, strip.out_stride, strip.rows, strip.columns};
+      if (parameters_.per_row) SubtractOuterProduct(summed, zero_points, Signed(terms));
       if (ones_ != nullptr)
-        SubtractOuterProduct(summed, row_sums, kPanelWidth,
-                             Signed(parameters_.weight_zero_points + channel));
-      const int64_t offset = block.offset + column;
+        SubtractOuterProduct(summed, row_sums, Signed(parameters_.weight_zero_points + channel));
+      const int64_t offset = block.offset + done;
       ScaleSums(summed, parameters_.scaling, channel, epilogue_.At(offset),
-                k_.output().data + offset * k_.output().element_size(), parameters_.channels);
+                k_.output().data + offset * k_.output().element_size());
     }
   }
 
@@ -124,6 +132,7 @@ class QuantizedProduct {
   Epilogue epilogue_;
   uint32_t* column_terms_ = nullptr;  // For each matrix of the weights.
   uint32_t* ones_ = nullptr;          // A panel, if the weights have zero points.
+  int64_t strip_columns_ = 0;
   PerWorker<int32_t> sums_;
 };
 

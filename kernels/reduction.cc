@@ -133,6 +133,31 @@ void SoftmaxOfDoubles(const double* in, int64_t length, int64_t stride, bool log
   }
 }
 
+// Rows that would leave most of a vector empty are turned into columns.
+constexpr int64_t kMaxShortRow = 12;
+
+void SoftmaxOfShortRows(const AxisSplit& split, bool log, const KernelContext& k) {
+  const int64_t length = split.length;
+  ParallelFor(k.threads, split.outer, 3 * static_cast<double>(length),
+              [&](int64_t row, int64_t end, int /*worker*/) {
+                alignas(kAlignment) float columns[kMaxShortRow * kColumnBlock];
+                for (; row < end; row += kColumnBlock) {
+                  const int64_t rows = std::min(kColumnBlock, end - row);
+                  const float* in = k.input(0).floats() + row * length;
+                  float* out = k.output().floats() + row * length;
+                  for (int64_t j = 0; j < length; ++j) {
+                    for (int64_t i = 0; i < rows; ++i)
+                      columns[j * kColumnBlock + i] = in[i * length + j];
+                  }
+                  SoftmaxColumns(columns, length, kColumnBlock, rows, log, columns);
+                  for (int64_t j = 0; j < length; ++j) {
+                    for (int64_t i = 0; i < rows; ++i)
+                      out[i * length + j] = columns[j * kColumnBlock + i];
+                  }
+                }
+              });
+}
+
 void NormalizeRow(const double* in, int64_t length, float epsilon, bool center, double* out) {
   const auto count = static_cast<double>(length);
   const double mean = center ? std::accumulate(in, in + length, 0.0) / count : 0;
@@ -161,6 +186,10 @@ absl::Status SoftmaxKernel(const SoftmaxAttrs& attrs, const KernelContext& k) {
                                      k.output().as<double>() + first);
                   }
                 });
+    return absl::OkStatus();
+  }
+  if (split.inner == 1 && split.length <= kMaxShortRow && split.outer >= kMaxShortRow) {
+    SoftmaxOfShortRows(split, attrs.log, k);
     return absl::OkStatus();
   }
   const int64_t blocks = DivideRoundingUp(split.inner, kColumnBlock);

@@ -1,4 +1,4 @@
-// A matmul or a convolution whose weights are bytes or bfloat16s, cut into block products of words.
+// A matmul or a convolution whose weights are bytes or bfloat16s, cut into products of words.
 #ifndef VMEXE_KERNELS_WORD_PRODUCT_H_
 #define VMEXE_KERNELS_WORD_PRODUCT_H_
 
@@ -8,16 +8,18 @@
 #include "kernels/epilogue.h"
 #include "kernels/matrix_batch.h"
 #include "kernels/packing.h"
-#include "kernels/window_locator.h"
+#include "kernels/word_image.h"
 
 namespace vmexe {
 
 struct WordBlock {
-  BlockProduct product;   // With A, B and the columns.
-  int64_t matrix;         // Of the weights.
-  int64_t first_channel;  // Of the output, for column 0.
-  int64_t input_row;      // In a matmul.
-  int64_t offset;         // In the output, of the first row's column 0.
+  DotProduct product;  // With A and B.
+  // Where its first column lies in the weights, and in the output.
+  int64_t matrix;
+  int64_t column;
+  int64_t channel;
+  int64_t offset;     // Of its first element in the output.
+  int64_t input_row;  // Its first, in a matmul.
   int worker;
 };
 
@@ -39,19 +41,14 @@ class WordProduct {
 
  private:
   GemmTiling::Sizes Measure() const;
-  // Of the rows of a matrix, or the pixels of an image.
-  void Convert(int64_t first_row, int64_t rows, float* to) const;
 
   const KernelContext& k_;
   std::optional<MatrixBatch> batch_;
-  std::optional<WindowGeometry> g_;  // Its input channels are words.
+  std::optional<WindowGeometry> g_;
   PanelStack weights_;
   GemmTiling::Sizes sizes_;
   GemmTiling tiling_;
-  int64_t row_words_;
-  std::optional<WindowLocator> windows_;  // Unless the rows of A are those of the input.
-  const float* words_ = nullptr;          // All of the input, or else
-  PerWorker<float> block_words_;          // each block is converted just before it is multiplied.
+  WordImage image_;
 };
 
 }  // namespace vmexe

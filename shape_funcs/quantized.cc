@@ -7,6 +7,15 @@ namespace {
 
 using Attrs = QuantizedAttrs;
 
+absl::Status CheckRange(const ByteRange& range, DType dtype) {
+  const IntegerRange whole = RangeOf(dtype);
+  if (std::min(range.low, range.zero_point) < whole.min || range.low > range.high ||
+      std::max(range.high, range.zero_point) > whole.max) {
+    return OutOfRange("the zero point or the bounds do not fit ", Name(dtype));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckResult(const Attrs& attrs, const ShapeContext& c) {
   const DType result = attrs.result_type();
   const bool scales = c.has(Attrs::kScales);
@@ -15,13 +24,7 @@ absl::Status CheckResult(const Attrs& attrs, const ShapeContext& c) {
       rescales != c.has(Attrs::kExponents) || (c.has(Attrs::kShifts) && !scales)) {
     return TypeError("the scaling operands do not fit a result of ", Name(result));
   }
-  if (!IsByte(result)) return absl::OkStatus();
-  const IntegerRange range = RangeOf(result);
-  if (std::min(attrs.low, attrs.zero_point) < range.min || attrs.low > attrs.high ||
-      std::max(attrs.high, attrs.zero_point) > range.max) {
-    return OutOfRange("the zero point or the bounds do not fit ", Name(result));
-  }
-  return absl::OkStatus();
+  return IsByte(result) ? CheckRange(attrs.range, result) : absl::OkStatus();
 }
 
 // The float operator's rule then checks that these operands broadcast to the result.
@@ -55,6 +58,24 @@ absl::Status QuantizedConvShape(const Attrs& attrs, ShapeContext& c) {
 absl::Status QuantizedDepthwiseConvShape(const Attrs& attrs, ShapeContext& c) {
   VMEXE_RETURN_IF_ERROR(CheckParameters(attrs, 1, c));
   return DepthwiseConvShape(attrs, c);
+}
+
+absl::Status QuantizedAddShape(const QuantizedAddAttrs& attrs, ShapeContext& c) {
+  if (!IsByte(c.dtype(0))) return TypeError("the operands must be int8 or uint8");
+  if (c.rank(0) != c.rank(1)) return ShapeMismatch("the operands differ in rank");
+  VMEXE_RETURN_IF_ERROR(CheckRange(attrs.range, c.dtype(0)));
+  const auto fits = [](const QuantizedAddAttrs::Rescaling& r) {
+    return r.multiplier >= 0 && r.multiplier <= INT32_MAX && r.exponent >= -31 && r.exponent < 0;
+  };
+  if (!fits(attrs.b_rescaling) || !fits(attrs.rescaling) || attrs.b_shift < 0 ||
+      attrs.b_shift > 21 || std::min(attrs.a.zero_point, attrs.b.zero_point) < INT8_MIN ||
+      std::max(attrs.a.zero_point, attrs.b.zero_point) > UINT8_MAX) {
+    return OutOfRange("a zero point or a rescaling is outside its range");
+  }
+  Dims out = c.shape(0);
+  for (int axis = 0; axis < c.rank(0); ++axis)
+    out[axis] = c.Unify(out[axis], c.size(1, axis), "the sizes of the operands");
+  return c.SetOutput(0, out);
 }
 
 absl::Status DynamicQuantizeShape(const DynamicQuantizeAttrs& attrs, ShapeContext& c) {

@@ -39,7 +39,7 @@ class Invoker final : private Workspace {
   std::vector<BufferRef> scratch_;
   absl::flat_hash_map<int64_t, uint64_t> draws_;  // By seed.
   // Tiny temporaries would cost more to allocate than to use.
-  [[maybe_unused]] alignas(kAlignment) std::byte small_scratch_[1024];
+  [[maybe_unused]] alignas(kAlignment) std::byte small_scratch_[32 * 1024];
   int64_t small_scratch_used_ = 0;
   // The pool hands the same bytes to one worker after another, and each would first have to
   // take them from the last one's cache.

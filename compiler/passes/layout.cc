@@ -117,6 +117,12 @@ class LayoutPropagation final : public Rewriter {
       return Defer(node, builder().InvokeErased(*node.op, node.attrs, OperandsOn(node, x, 0), 1),
                    x.order);
     }
+    if (const DynamicQuantizeAttrs* attrs = node.As(ops::kDynamicQuantize);
+        attrs != nullptr && !attrs->per_row) {
+      const Values results = builder().InvokeAll(ops::kDynamicQuantize, {x.stored}, *attrs, 3);
+      Bind(node.outputs, results);
+      return Defer(node, {results[0]}, x.order);
+    }
     if (node.op == &ops::kEnsureShape) return PropagateCheck(node, x);
     if (node.op == &ops::kGather) return PropagateGather(node, x);
     return PropagateAxis(node, ops::kSplit, x) || PropagateAxis(node, ops::kSoftmax, x);

@@ -30,7 +30,8 @@ absl::StatusOr<Module> PropagateLayouts(const Module& module);
 // weights and bias of the convolution or matrix product before it.
 absl::StatusOr<Module> FoldChannelAffines(const Module& module);
 
-// Folds the casts, scales, shifts and quantization that follow a quantized product into it.
+// Folds the casts, scales, shifts and quantization that follow a quantized product into it, and
+// adds bytes without dequantizing them.
 absl::StatusOr<Module> FoldScaling(const Module& module);
 
 // Computes the pending values one by one, and frees each constant after its last use.

@@ -18,6 +18,27 @@ struct Product {
   Values operands;
 };
 
+struct Step {
+  float scale;
+  int64_t zero_point;
+};
+
+// From the operands of quantize or dequantize, if it has constant ones for the whole tensor.
+std::optional<Step> StepOf(const Values& operands) {
+  const float scale = SingleFloat(operands[1]).value_or(0);
+  const float zero_point = SingleFloat(operands[2]).value_or(NAN);
+  if (!(scale > 0 && std::abs(zero_point) < 256) || !operands[1]->type.HasRank(0) ||
+      !operands[2]->type.HasRank(0))
+    return std::nullopt;
+  return Step{scale, static_cast<int64_t>(zero_point)};
+}
+
+struct Quantizing {
+  const Value* x;
+  float scale;
+  ByteRange range;
+};
+
 bool IsPerChannel(const Value* value, const Type& result) {
   const std::optional<Shape> shape = value->type.StaticShape();
   if (!shape) return false;
@@ -33,6 +54,7 @@ class ScalingFolder final : public Rewriter {
 
  private:
   void Rewrite(const Node& node) override {
+    if (Value* sum = AsQuantizedAdd(node)) return Bind(node.outputs, {sum});
     const std::optional<Product> product = Fold(node);
     if (!product) return Copy(node);
     builder().set_origin(product->node->origin);
@@ -81,13 +103,10 @@ class ScalingFolder final : public Rewriter {
   }
 
   // A ReLU or a clip on the way narrows the range of the bytes.
-  std::optional<Product> FoldQuantize(const Node& node) {
-    const float step = SingleFloat(node.inputs[1]).value_or(0);
-    const std::optional<float> zero_point = SingleFloat(node.inputs[2]);
+  std::optional<Quantizing> AsQuantizing(const Node& node) const {
+    if (AppliedFunction(node.outputs[0]) != Fn::kQuantize) return std::nullopt;
+    const std::optional<Step> step = StepOf(node.inputs);
     const Value* x = node.inputs[0];
-    if (!(step > 0) || !zero_point || !node.inputs[1]->type.HasRank(0) ||
-        !node.inputs[2]->type.HasRank(0))
-      return std::nullopt;
     std::optional<float> low = -INFINITY;
     std::optional<float> high = INFINITY;
     const std::optional<Fn> fn = AppliedFunction(x);
@@ -99,20 +118,44 @@ class ScalingFolder final : public Rewriter {
         return std::nullopt;
       x = clipped[0];
     }
-    std::optional<Product> product = ProductAt(x, node, Attrs::Result::kFloat32);
-    if (!product) return std::nullopt;
-    Attrs& attrs = product->attrs;
-    attrs.SetByteResult(node.outputs[0]->type.dtype, static_cast<int64_t>(*zero_point));
-    const auto quantized = [&, range = RangeOf(attrs.result_type())](float bound) {
-      return static_cast<int64_t>(
-          std::clamp<float>(std::nearbyint(bound / step) + *zero_point, range.min, range.max));
+    if (!step) return std::nullopt;
+    const auto quantized = [&, whole = RangeOf(node.outputs[0]->type.dtype)](float bound) {
+      return static_cast<int64_t>(std::clamp<float>(
+          std::nearbyint(bound / step->scale) + static_cast<float>(step->zero_point), whole.min,
+          whole.max));
     };
-    attrs.low = quantized(*low);
-    attrs.high = quantized(*high);
+    return Quantizing{x, step->scale, {step->zero_point, quantized(*low), quantized(*high)}};
+  }
+
+  std::optional<Product> FoldQuantize(const Node& node) {
+    const std::optional<Quantizing> q = AsQuantizing(node);
+    std::optional<Product> product =
+        q ? ProductAt(q->x, node, Attrs::Result::kFloat32) : std::nullopt;
+    if (!product) return std::nullopt;
+    product->attrs.SetByteResult(node.outputs[0]->type.dtype, q->range);
     for (int operand : {Attrs::kScales, Attrs::kShifts}) {
-      if (Value*& list = product->operands[operand]) list = Term(builder(), list) / step;
+      if (Value*& list = product->operands[operand]) list = Term(builder(), list) / q->scale;
     }
     return product;
+  }
+
+  Value* AsQuantizedAdd(const Node& node) {
+    const std::optional<Quantizing> q = AsQuantizing(node);
+    const Values* terms = q ? OperandsOf(q->x, Fn::kAdd) : nullptr;
+    if (terms == nullptr) return nullptr;
+    QuantizedAddAttrs attrs = {.range = q->range};
+    Values operands;
+    for (QuantizedAddAttrs::Operand* operand : {&attrs.a, &attrs.b}) {
+      const Values* source = OperandsOf((*terms)[operands.size()], Fn::kDequantize);
+      const std::optional<Step> step = source != nullptr ? StepOf(*source) : std::nullopt;
+      const Type& result = node.outputs[0]->type;
+      if (!step || !(*source)[0]->type.SameShape(result) ||
+          (*source)[0]->type.dtype != result.dtype)
+        return nullptr;
+      *operand = {step->zero_point, step->scale / q->scale};
+      operands.push_back(Map((*source)[0]));
+    }
+    return builder().Invoke(ops::kQuantizedAdd, operands, attrs);
   }
 
   std::vector<int> uses_;

@@ -1,27 +1,169 @@
-// Multiply, for words of bytes and of bfloat16s.
+// Otherwise GCC moves the sums between registers around each dot product.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-ter", "ira-region=all")
+#endif
 
-#include "kernels/simd/microkernel.h"
+#include "kernels/simd/dot_products.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/tensor.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/dot_products.cc"
 #include "hwy/foreach_target.h"  // Must precede highway.h.
 #include "hwy/highway.h"
 #include "kernels/simd/dots-inl.h"
-#include "kernels/simd/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
 namespace {
 
-void OfBytes(const BlockProduct& p) {
-  WithBest<NativeBytes, PortableBytes>([&]<typename Arithmetic>()
-                                           VMEXE_SIMD_LAMBDA { MultiplyBlock<Arithmetic>(p); });
+constexpr int kMaxRows = 8;  // More would run out of registers for their addresses.
+constexpr int kMaxVectors = kRegisters / 8;
+
+// A tile needs registers for its sums, one row of B and one word of A.
+template <typename Arithmetic>
+constexpr int MaxRows(int vectors) {
+  constexpr int kFactor = sizeof(typename Arithmetic::Factor) / sizeof(Vec);
+  return std::clamp((kRegisters + 1 - kFactor * (2 + vectors)) / vectors, 1, kMaxRows);
 }
 
-void OfBfloat16s(const BlockProduct& p) {
-  WithBest<NativeBfloat16s, PortableBfloat16s>(
-      [&]<typename Arithmetic>() VMEXE_SIMD_LAMBDA { MultiplyBlock<Arithmetic>(p); });
+// A few vectors of columns.
+struct Strip {
+  int64_t column;
+  int64_t last_lanes;  // In the last vector.
+  // The weights that come next are fetched meanwhile: so many words for each step of a tile.
+  const float* upcoming;
+  int64_t upcoming_step;
+};
+
+template <typename Arithmetic, int kRows, int kVectors>
+HWY_INLINE void AddProducts(const DotProduct& p, Strip& strip, int64_t row, Vec* sums) {
+  const float* a[kRows];
+  const float* b[kVectors];
+  Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA { a[kRow] = p.starts[row + kRow]; });
+  Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+    const int64_t column = strip.column + kVector * kLanes;
+    const int64_t lane = kLanes == kPanelWidth ? 0 : column % kPanelWidth;
+    b[kVector] = p.b.data + (column - lane) * p.b.depth + lane;
+  });
+  int64_t depth = 0;
+  for (int64_t segment = 0; segment < p.segments; ++segment) {
+    int64_t k = p.offsets[segment];
+    for (const int64_t end = k + p.segment_length; k < end; ++k, depth += kPanelWidth) {
+      if constexpr (kVectors == kMaxVectors && kRows > 2) {
+        __builtin_prefetch(strip.upcoming, 0, 2);
+        __builtin_prefetch(strip.upcoming + kPanelWidth, 0, 2);
+        strip.upcoming += strip.upcoming_step;
+      }
+      typename Arithmetic::Factor weights[kVectors];
+      Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+        weights[kVector] = Arithmetic::Right(Whole::Load(b[kVector] + depth));
+      });
+      Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+        const auto word = Arithmetic::Left(Splat(a[kRow][k]));
+        Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+          Vec& sum = sums[kRow * kVectors + kVector];
+          sum = Arithmetic::MulAdd(word, weights[kVector], sum);
+        });
+      });
+    }
+  }
 }
+
+template <typename Arithmetic, int kRows, int kVectors>
+void MultiplyTiles(const DotProduct& p, Strip& given, int64_t row, int64_t tiles) {
+  constexpr bool kFinishes = !std::is_base_of_v<ByteArithmetic, Arithmetic>;
+  Strip strip = given;
+  const Partial last(strip.last_lanes);
+  const int64_t stride = p.out_stride;
+  Vec sums[kRows * kVectors];
+  // Calls visit(sum, its place, access) for a tile whose first row is at `first`.
+  const auto for_each = [&](auto* first, int64_t step, const auto& visit) VMEXE_SIMD_LAMBDA {
+    first += strip.column;
+    Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+      Unrolled<kVectors - 1>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+        visit(sums[kRow * kVectors + kVector], first + kVector * kLanes, Whole());
+      });
+      visit(sums[(kRow + 1) * kVectors - 1], first + (kVectors - 1) * kLanes, last);
+      if (step != 0) first = Opaque(first + step);
+    });
+  };
+  for (; tiles > 0; --tiles, row += kRows) {
+    if (kFinishes && p.bias == nullptr) {
+      Unrolled<kRows * kVectors>([&]<int kIndex>()
+                                     VMEXE_SIMD_LAMBDA { sums[kIndex] = hn::Zero(kFloats); });
+    } else {
+      for_each(p.bias, 0, [](Vec& sum, const float* at, auto access) VMEXE_SIMD_LAMBDA {
+        sum = access.Load(at);
+      });
+    }
+    if constexpr (kFinishes) {
+      // The loads and stores at the end would each wait for their line.
+      const float* lines = p.finish.residual != nullptr ? p.finish.residual : p.out;
+      for_each(lines + row * stride, stride,
+               [](Vec& /*sum*/, const float* at, auto /*access*/)
+                   VMEXE_SIMD_LAMBDA { __builtin_prefetch(at, 1); });
+    }
+    AddProducts<Arithmetic, kRows, kVectors>(p, strip, row, sums);
+    if constexpr (kFinishes) {
+      if (p.finish.residual != nullptr) {
+        for_each(p.finish.residual + row * stride, stride,
+                 [](Vec& sum, const float* at, auto access)
+                     VMEXE_SIMD_LAMBDA { sum += access.Load(at); });
+      }
+      Activate<kRows * kVectors>(p.finish.activation, sums);
+    }
+    for_each(p.out + row * stride, stride,
+             [](Vec& sum, float* at, auto access) VMEXE_SIMD_LAMBDA { access.Store(sum, at); });
+  }
+  given.upcoming = strip.upcoming;
+}
+
+using TilesFn = void (*)(const DotProduct&, Strip&, int64_t, int64_t);
+
+template <typename Arithmetic, int kRows, int kVectors>
+constexpr TilesFn TilesIfTheyFit() {
+  if constexpr (kRows <= MaxRows<Arithmetic>(kVectors))
+    return &MultiplyTiles<Arithmetic, kRows, kVectors>;
+  return nullptr;
+}
+
+template <typename Arithmetic, int... kIndex>
+void MultiplyAll(const DotProduct& p, std::integer_sequence<int, kIndex...> /*tiles*/) {
+  static constexpr TilesFn kTiles[] = {
+      TilesIfTheyFit<Arithmetic, kIndex % kMaxRows + 1, kIndex / kMaxRows + 1>()...};
+  for (int64_t column = 0; column < p.columns;) {
+    const int vectors =
+        static_cast<int>(EvenPart(DivideRoundingUp(p.columns - column, kLanes), kMaxVectors));
+    const int64_t width = vectors * kLanes;
+    const int64_t tiles = DivideRoundingUp(p.rows, MaxRows<Arithmetic>(vectors));
+    const int64_t height = DivideRoundingUp(p.rows, tiles);
+    const int64_t tall_tiles = p.rows - tiles * (height - 1);
+    Strip strip = {column, std::min(kLanes, p.columns - column - width + kLanes), p.b.data, 0};
+    if (p.streams) {
+      strip.upcoming += (column + width) * p.b.depth;
+      strip.upcoming_step = std::min(2 * kPanelWidth, DivideRoundingUp(width, tiles));
+    }
+    const TilesFn* tall = &kTiles[(vectors - 1) * kMaxRows + height - 1];
+    tall[0](p, strip, 0, tall_tiles);
+    if (tall_tiles < tiles) tall[-1](p, strip, tall_tiles * height, tiles - tall_tiles);
+    column += width;
+  }
+}
+
+template <typename Native, typename Portable>
+void MultiplyWithBest(const DotProduct& p) {
+  WithBest<Native, Portable>([&]<typename Arithmetic>() VMEXE_SIMD_LAMBDA {
+    MultiplyAll<Arithmetic>(p, std::make_integer_sequence<int, kMaxRows * kMaxVectors>());
+  });
+}
+
+void OfBytes(const DotProduct& p) { MultiplyWithBest<NativeBytes, PortableBytes>(p); }
+void OfBfloat16s(const DotProduct& p) { MultiplyWithBest<NativeBfloat16s, PortableBfloat16s>(p); }
 
 }  // namespace
 }  // namespace vmexe::HWY_NAMESPACE
@@ -31,10 +173,10 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(OfBytes);
-void MultiplyBytes(const BlockProduct& product) { HWY_DYNAMIC_DISPATCH(OfBytes)(product); }
+void MultiplyBytes(const DotProduct& product) { HWY_DYNAMIC_DISPATCH(OfBytes)(product); }
 
 HWY_EXPORT(OfBfloat16s);
-void MultiplyBfloat16s(const BlockProduct& product) { HWY_DYNAMIC_DISPATCH(OfBfloat16s)(product); }
+void MultiplyBfloat16s(const DotProduct& product) { HWY_DYNAMIC_DISPATCH(OfBfloat16s)(product); }
 
 }  // namespace vmexe
 #endif

@@ -1,4 +1,5 @@
-// Dot products of the bytes or the bfloat16s in each 32-bit lane, as arithmetics for tiles-inl.h.
+// Dot products of the bytes or the bfloat16s in each 32-bit lane. An arithmetic makes a Factor of a
+// vector of words from the Left or the Right, and has MulAdd on sums that are held as floats.
 //
 // Highway's include guard toggles with the target.
 #if defined(VMEXE_KERNELS_SIMD_DOTS_INL_H_) == defined(HWY_TARGET_TOGGLE)
@@ -8,24 +9,20 @@
 #define VMEXE_KERNELS_SIMD_DOTS_INL_H_
 #endif
 
+#include "kernels/simd/dot_products.h"
 #include "kernels/simd/extensions.h"
 #include "kernels/simd/integers-inl.h"
-#include "kernels/simd/microkernel.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
 
 struct DotArithmetic {
-  static constexpr int kWidest = kRegisters / 8;
   using Factor = Vec;
   static HWY_INLINE Vec Left(Vec a) { return a; }
   static HWY_INLINE Vec Right(Vec b) { return b; }
-  static HWY_INLINE Vec Add(Vec a, Vec b) { return a + b; }
 };
 
-struct ByteArithmetic : DotArithmetic {
-  static HWY_INLINE Vec Add(Vec a, Vec b) { return AsFloats(AsInts(a) + AsInts(b)); }
-};
+struct ByteArithmetic : DotArithmetic {};
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
 
@@ -129,9 +126,7 @@ struct NativeBytes : ByteArithmetic {
 
 #else
 
-struct NativeBytes {
-  static constexpr bool IsPresent() { return false; }
-};
+struct NativeBytes {};
 
 #endif
 
@@ -152,16 +147,14 @@ struct NativeBfloat16s : DotArithmetic {
 
 #else
 
-struct NativeBfloat16s {
-  static constexpr bool IsPresent() { return false; }
-};
+struct NativeBfloat16s {};
 
 #endif
 
 // Calls body.operator()<Arithmetic>() with the better of the two that this CPU has.
 template <typename Native, typename Portable, typename Body>
 HWY_INLINE void WithBest(const Body& body) {
-  if constexpr (requires { Native::kWidest; }) {
+  if constexpr (std::is_base_of_v<DotArithmetic, Native>) {
     if (Native::IsPresent()) return body.template operator()<Native>();
   }
   body.template operator()<Portable>();

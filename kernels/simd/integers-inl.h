@@ -101,15 +101,18 @@ HWY_INLINE Ints Quantize(Vec x, Vec scale, Vec zero_point) {
       RoundSmall(zero_point, hn::Zero(kInts)));
 }
 
-// floor((x * factor + 2^30 + carry * 2^31) / 2^kShift), worked out in 64 bits.
-template <int kShift>
+// floor((x * factor + 2^30 + carry * 2^31) / 2^kShift), worked out in 64 bits. With kBorrows, the
+// carry is one less where x is negative.
+template <int kShift, bool kBorrows = false>
 class HighProduct {
  public:
 #if HWY_TARGET == HWY_SCALAR
   HighProduct(Ints factor, Ints carry)
       : factor_(factor.raw), addend_((2 * int64_t{carry.raw} + 1) << 30) {}
+
   Ints operator()(Ints x) const {
-    return SplatInt(static_cast<int32_t>((x.raw * factor_ + addend_) >> kShift));
+    const int64_t borrow = kBorrows && x.raw < 0 ? int64_t{1} << 31 : 0;
+    return SplatInt(static_cast<int32_t>((x.raw * factor_ + addend_ - borrow) >> kShift));
   }
 
  private:
@@ -121,8 +124,12 @@ class HighProduct {
         addends_{Addend(carry), Addend(hn::Shuffle2301(carry))} {}
 
   HWY_INLINE Ints operator()(Ints x) const {
-    const auto even = hn::BitCast(kLongs, hn::MulEven(x, factors_[0])) + addends_[0];
-    auto odd = hn::BitCast(kLongs, hn::MulEven(hn::Shuffle2301(x), factors_[1])) + addends_[1];
+    const Longs even = Product(x, 0);
+    Longs odd = Product(hn::Shuffle2301(x), 1);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+    if constexpr (kShift == 32)
+      return Ints{_mm512_mask_shuffle_epi32(odd.raw, 0x5555, even.raw, _MM_PERM_CDAB)};
+#endif
     if constexpr (kShift < 32) odd = hn::ShiftLeft<32 - kShift>(odd);
     return hn::OddEven(hn::BitCast(kInts, odd), hn::BitCast(kInts, hn::ShiftRight<kShift>(even)));
   }
@@ -134,6 +141,13 @@ class HighProduct {
   static HWY_INLINE Longs Addend(Ints carry) {
     return hn::ShiftRight<1>(hn::ShiftLeft<32>(hn::BitCast(kLongs, carry))) +
            hn::Set(kLongs, 1 << 30);
+  }
+
+  // Of the even lanes.
+  HWY_INLINE Longs Product(Ints x, int half) const {
+    const Longs sum = hn::BitCast(kLongs, hn::MulEven(x, factors_[half])) + addends_[half];
+    return kBorrows ? sum - hn::And(hn::BitCast(kLongs, x), hn::Set(kLongs, uint64_t{1} << 31))
+                    : sum;
   }
 
   Ints factors_[2];  // For the even and the odd lanes.
@@ -165,18 +179,86 @@ class Rescaler {
   Ints dropped_;
 };
 
-// The same in half the steps, if exponents lie in [-31, -1] and negative results do not matter.
-class RectifiedRescaler {
+// The same with both roundings in one, if exponents lie in [-31, -1]. Without kSigned, a negative
+// result may be one too high.
+template <bool kSigned>
+class DownRescaler {
  public:
-  HWY_INLINE RectifiedRescaler(Ints multiplier, Ints exponent)
-      : product_(multiplier, hn::Shl(SplatInt(1), hn::Not(exponent))), right_(hn::Not(exponent)) {}
+  HWY_INLINE DownRescaler(Ints multiplier, Ints exponent)
+      : right_(hn::And(hn::Not(exponent), SplatInt(31))),
+        product_(multiplier, hn::Shl(SplatInt(1), right_)) {}
 
   HWY_INLINE Ints operator()(Ints x) const { return hn::Shr(product_(x), right_); }
 
  private:
-  HighProduct<32> product_;
   Ints right_;
+  HighProduct<32, kSigned> product_;
 };
+
+// Adds the zero point to a chunk of vectors, clamps them, and stores the first `count` as bytes.
+class ByteWriter {
+ public:
+  static constexpr int kVectors = 4;
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // Packing saturates to int8, so uint8 is shifted there and back.
+  HWY_INLINE ByteWriter(int64_t zero_point, int64_t low, int64_t high) {
+    const int shift = std::max(high, zero_point) > INT8_MAX ? 128 : 0;
+    zero_point_ = _mm512_set1_epi16(static_cast<int16_t>(zero_point - shift));
+    low_ = _mm512_set1_epi8(static_cast<char>(low - shift));
+    high_ = _mm512_set1_epi8(static_cast<char>(high - shift));
+    shift_ = _mm512_set1_epi8(static_cast<char>(shift));
+  }
+
+  HWY_INLINE void Write(const Ints* chunk, int64_t count, uint8_t* to) const {
+    const auto shorts = [&](int first) VMEXE_SIMD_LAMBDA {
+      return _mm512_adds_epi16(_mm512_packs_epi32(chunk[first].raw, chunk[first + 1].raw),
+                               zero_point_);
+    };
+    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    const __m512i bytes =
+        _mm512_maskz_permutexvar_epi32(0xFFFF, order, _mm512_packs_epi16(shorts(0), shorts(2)));
+    _mm512_mask_storeu_epi8(
+        to, _bzhi_u64(~uint64_t{0}, count),
+        _mm512_xor_si512(_mm512_min_epi8(_mm512_max_epi8(bytes, low_), high_), shift_));
+  }
+
+ private:
+  __m512i zero_point_;
+  __m512i low_;
+  __m512i high_;
+  __m512i shift_;
+#else
+  HWY_INLINE ByteWriter(int64_t zero_point, int64_t low, int64_t high)
+      : zero_point_(SplatInt(zero_point)),
+        low_(SplatInt(low - zero_point)),
+        high_(SplatInt(high - zero_point)) {}
+
+  HWY_INLINE void Write(const Ints* chunk, int64_t count, uint8_t* to) const {
+    Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+      const Ints bytes = hn::Min(hn::Max(chunk[kVector], low_), high_) + zero_point_;
+      const int64_t left = count - kVector * kLanes;
+      if (left >= kLanes) return StoreNarrow(Whole(), bytes, to + kVector * kLanes);
+      if (left > 0) StoreNarrow(Partial(left), bytes, to + kVector * kLanes);
+    });
+  }
+
+ private:
+  Ints zero_point_;
+  Ints low_;
+  Ints high_;
+#endif
+};
+
+// To the nearest integer, with ties to even. What lies beyond any byte stays beyond it.
+HWY_INLINE Ints RoundForBytes(Vec x) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return Ints{_mm512_maskz_cvtps_epi32(
+      0xFFFF, AtMost(x, Splat(1024)).raw)};  // The rest overflows to the lowest.
+#else
+  return RoundSmall(Saturate(x, Splat(-1024), Splat(1024)), hn::Zero(kInts));
+#endif
+}
 
 }  // namespace vmexe::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

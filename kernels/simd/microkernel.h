@@ -37,7 +37,6 @@ struct BlockProduct {
   const int64_t* segment_depths = nullptr;
   int64_t first_column = 0;  // A multiple of kPanelWidth.
   int64_t end_column = 0;
-  int64_t other_columns = 0;  // Those of B that the caller multiplies before and after.
 
   // These point at column 0, of the block's first row.
   const float* bias = nullptr;  // May be null.
@@ -47,18 +46,6 @@ struct BlockProduct {
 };
 
 void Multiply(const BlockProduct& product);
-
-// The same, where each float of A and B is really a word of two bfloat16s.
-void MultiplyBfloat16s(const BlockProduct& product);
-
-// The same for words of four bytes: unsigned in A, less kByteOffset, and signed in B. The bias
-// and the output are really int32, and there is no finish.
-void MultiplyBytes(const BlockProduct& product);
-#ifdef __aarch64__
-inline constexpr int32_t kByteOffset = 128;  // Arm multiplies signed by signed.
-#else
-inline constexpr int32_t kByteOffset = 0;
-#endif
 
 // The product with a row-major A. A `segment_length` of 0 stands for the depth of B.
 inline BlockProduct WithRows(const float* a, int64_t a_stride, BlockProduct product) {

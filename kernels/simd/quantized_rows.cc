@@ -12,98 +12,180 @@ namespace {
 
 HWY_INLINE Ints LoadInts(const int32_t* from) { return LoadWide(Whole(), from); }
 
-// `prepare(channel)` gives the function (sums, offset in the output, access) of a vector of
-// channels.
-template <typename Out, typename Prepare>
-HWY_INLINE void ScaleColumns(SumBlock block, std::byte* out, int64_t out_stride,
-                             const Prepare& prepare) {
-  ForEachVector(block.columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
-    const auto scale = prepare(column);
-    const int32_t* sums = block.sums + column;
-#pragma GCC unroll 2
-    for (int64_t row = 0; row < block.rows; ++row, sums += block.stride) {
-      const int64_t offset = row * out_stride + column;
-      StoreNarrow(access, scale(LoadInts(sums), offset, access),
-                  reinterpret_cast<Out*>(out) + offset);
-    }
-  });
+constexpr int64_t kChunk = ByteWriter::kVectors * kLanes;
+static_assert(kChunk <= kSpareSums);
+
+template <int kVectors, typename Prepare>
+HWY_INLINE void ChunkToBytes(const int32_t* sums, int64_t stride, int64_t rows, int64_t count,
+                             const Prepare& prepare, const ByteWriter& writer, uint8_t* out,
+                             int64_t out_stride) {
+  const decltype(prepare(0)) scale[] = {prepare(0), prepare(kLanes), prepare(2 * kLanes),
+                                        prepare(3 * kLanes)};
+  for (; rows > 0; --rows, sums += stride, out += out_stride) {
+    Ints chunk[ByteWriter::kVectors];
+    Unrolled<ByteWriter::kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+      chunk[kVector] =
+          kVector < kVectors ? scale[kVector](LoadInts(sums + kVector * kLanes)) : chunk[0];
+    });
+    writer.Write(chunk, count, out);
+  }
+}
+
+// `prepare(column)` gives the function from sums to rounded results, for the vector that starts
+// there.
+template <typename Prepare>
+HWY_INLINE void ToBytes(SumBlock block, const Scaling& s, std::byte* out, const Prepare& prepare) {
+  const ByteWriter writer(s.range.zero_point, s.range.low, s.range.high);
+  int64_t out_stride = s.channels;
+  int64_t last_row = block.columns;
+  if (s.fold > 1 && block.columns == s.channels) {
+    const int64_t count = block.rows * block.columns;
+    out_stride *= s.fold;
+    block = {block.sums, out_stride, DivideRoundingUp(block.rows, s.fold), out_stride};
+    last_row = count - (block.rows - 1) * out_stride;
+  }
+  for (int64_t column = 0; column < block.columns; column += kChunk) {
+    const auto from_here = [&](int64_t offset)
+                               VMEXE_SIMD_LAMBDA { return prepare(column + offset); };
+    const auto scale = [&](int64_t row, int64_t rows, int64_t count) VMEXE_SIMD_LAMBDA {
+      const int32_t* sums = block.sums + row * block.stride + column;
+      uint8_t* to = reinterpret_cast<uint8_t*>(out) + row * out_stride + column;
+      if (count <= 2 * kLanes)
+        return ChunkToBytes<2>(sums, block.stride, rows, count, from_here, writer, to, out_stride);
+      ChunkToBytes<4>(sums, block.stride, rows, count, from_here, writer, to, out_stride);
+    };
+    const int64_t count = std::min(kChunk, block.columns - column);
+    const int64_t whole_rows = block.rows - (last_row < column + count);
+    scale(0, whole_rows, count);
+    if (whole_rows < block.rows && last_row > column) scale(whole_rows, 1, last_row - column);
+  }
 }
 
 template <typename Rescale>
-void RescaleColumns(const SumBlock& block, Scaling s, int64_t first, std::byte* out,
-                    int64_t out_stride) {
-  const Ints zero_point = SplatInt(s.zero_point);
-  const Ints low = SplatInt(s.low - s.zero_point);
-  const Ints high = SplatInt(s.high - s.zero_point);
-  ScaleColumns<uint8_t>(block, out, out_stride, [&](int64_t column) VMEXE_SIMD_LAMBDA {
-    const Rescale rescale(LoadInts(s.multipliers + first + column),
-                          LoadInts(s.exponents + first + column));
-    return [=](Ints sums, int64_t /*offset*/, auto /*access*/) VMEXE_SIMD_LAMBDA {
-      return hn::Min(hn::Max(rescale(sums), low), high) + zero_point;
+void RescaleToBytes(const SumBlock& block, const Scaling& s, int64_t first, std::byte* out) {
+  ToBytes(block, s, out, [&](int64_t column) VMEXE_SIMD_LAMBDA {
+    return Rescale(LoadInts(s.multipliers + first + column),
+                   LoadInts(s.exponents + first + column));
+  });
+}
+
+void ScaleToBytes(const SumBlock& block, const Scaling& s, int64_t first, std::byte* out) {
+  ToBytes(block, s, out, [&](int64_t column) VMEXE_SIMD_LAMBDA {
+    return [scale = Whole::Load(s.scales + first + column),
+            shift = Whole::Load(s.shifts + first + column)](Ints sums) VMEXE_SIMD_LAMBDA {
+      return RoundForBytes(hn::ConvertTo(kFloats, sums) * scale + shift);
     };
   });
 }
 
-void ToFloats(const SumBlock& block, Scaling s, int64_t first, Finish finish, std::byte* out,
-              int64_t out_stride) {
-  ScaleColumns<float>(block, out, out_stride, [&](int64_t column) VMEXE_SIMD_LAMBDA {
-    const Vec scale = Whole::Load(s.scales + first + column);
-    const Vec shift = Whole::Load(s.shifts + first + column);
-    return [=](Ints sums, int64_t offset, auto access) VMEXE_SIMD_LAMBDA {
-      Vec value = hn::ConvertTo(kFloats, sums) * scale + shift;
-      if (finish.residual != nullptr) value += access.Load(finish.residual + offset);
+void ScaleToFloats(SumBlock block, const Scaling& s, int64_t first, Finish finish, float* out) {
+  const float* scales = s.scales + first;
+  const float* shifts = s.shifts + first;
+  const int64_t stride = s.channels;
+  for (; block.rows > 0;
+       --block.rows, block.sums += block.stride, out += stride, finish = finish.From(stride)) {
+    ForEachVector(block.columns, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+      Vec value = hn::ConvertTo(kFloats, LoadInts(block.sums + i)) * Whole::Load(scales + i) +
+                  Whole::Load(shifts + i);
+      if (finish.residual != nullptr) value += access.Load(finish.residual + i);
       Activate<1>(finish.activation, &value);
-      return value;
-    };
-  });
-}
-
-void ToBytes(const SumBlock& block, Scaling s, int64_t first, std::byte* out, int64_t out_stride) {
-  const Ints zero_point = SplatInt(s.zero_point);
-  const Vec low = Splat(static_cast<float>(s.low - s.zero_point));
-  const Vec high = Splat(static_cast<float>(s.high - s.zero_point));
-  ScaleColumns<uint8_t>(block, out, out_stride, [&](int64_t column) VMEXE_SIMD_LAMBDA {
-    const Vec scale = Whole::Load(s.scales + first + column);
-    const Vec shift = Whole::Load(s.shifts + first + column);
-    return [=](Ints sums, int64_t /*offset*/, auto /*access*/) VMEXE_SIMD_LAMBDA {
-      return RoundSmall(Saturate(hn::ConvertTo(kFloats, sums) * scale + shift, low, high),
-                        zero_point);
-    };
-  });
+      access.Store(value, out + i);
+    });
+  }
 }
 
 void Scale(const SumBlock& block, const Scaling& s, int64_t first, const Finish& finish,
-           std::byte* out, int64_t out_stride) {
+           std::byte* out) {
   switch (s.kind) {
-    case Scaling::Kind::kToFloats: return ToFloats(block, s, first, finish, out, out_stride);
-    case Scaling::Kind::kToBytes: return ToBytes(block, s, first, out, out_stride);
-    case Scaling::Kind::kRescale: return RescaleColumns<Rescaler>(block, s, first, out, out_stride);
+    case Scaling::Kind::kToFloats:
+      return ScaleToFloats(block, s, first, finish, reinterpret_cast<float*>(out));
+    case Scaling::Kind::kToBytes: return ScaleToBytes(block, s, first, out);
+    case Scaling::Kind::kRescale: return RescaleToBytes<Rescaler>(block, s, first, out);
+    case Scaling::Kind::kRescaleDown:
+      return RescaleToBytes<DownRescaler<true>>(block, s, first, out);
     case Scaling::Kind::kRescaleRectified:
-      return RescaleColumns<RectifiedRescaler>(block, s, first, out, out_stride);
+      return RescaleToBytes<DownRescaler<false>>(block, s, first, out);
     case Scaling::Kind::kNone:
-      return ScaleColumns<int32_t>(block, out, out_stride,
-                                   [](int64_t /*column*/) VMEXE_SIMD_LAMBDA {
-                                     return [](Ints sums, int64_t /*offset*/, auto /*access*/)
-                                                VMEXE_SIMD_LAMBDA { return sums; };
-                                   });
+      for (int64_t row = 0; row < block.rows; ++row) {
+        std::copy_n(block.sums + row * block.stride, block.columns,
+                    reinterpret_cast<int32_t*>(out) + row * s.channels);
+      }
   }
 }
 
-void SubtractOuter(const SumBlock& given, const int32_t* of_rows, int64_t row_step,
-                   const int32_t* of_columns) {
+void SubtractOuter(const SumBlock& given, const int32_t* of_rows, const int32_t* of_columns) {
   const SumBlock block = given;
-  for (int64_t column = 0; column < block.columns; column += kLanes) {
-    const Ints factor = LoadInts(of_columns + column);
+  ForEachVector(block.columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
+    const Ints factor = LoadWide(access, of_columns + column);
     int32_t* sums = block.sums + column;
     for (int64_t row = 0; row < block.rows; ++row, sums += block.stride) {
-      StoreNarrow(Whole(), LoadInts(sums) - SplatInt(of_rows[row * row_step]) * factor, sums);
+      StoreNarrow(access, LoadWide(access, sums) - SplatInt(of_rows[row]) * factor, sums);
     }
+  });
+}
+
+template <typename Byte, typename Sum>
+HWY_INLINE void AddChunks(const Byte* a, const Byte* b, int64_t count, const ByteRange& range,
+                          const Sum& sum, uint8_t* out) {
+  const ByteWriter writer(range.zero_point, range.low, range.high);
+  Ints chunk[ByteWriter::kVectors];
+  for (; count >= kChunk; count -= kChunk, a += kChunk, b += kChunk, out += kChunk) {
+    Unrolled<ByteWriter::kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+      chunk[kVector] =
+          sum(LoadWide(Whole(), a + kVector * kLanes), LoadWide(Whole(), b + kVector * kLanes));
+    });
+    writer.Write(chunk, kChunk, out);
+  }
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Partial part(std::min(kLanes, count - i));
+    std::fill_n(chunk, ByteWriter::kVectors, sum(LoadWide(part, a + i), LoadWide(part, b + i)));
+    writer.Write(chunk, part.count(), out + i);
   }
 }
 
-template <typename Arithmetic, bool kCentres, int kPixels>
+template <typename Byte, bool kSigned>
+void AddInFixedPoint(const QuantizedAddAttrs& attrs, const Byte* a, const Byte* b, int64_t count,
+                     uint8_t* out) {
+  const DownRescaler<true> rescale_b(SplatInt(attrs.b_rescaling.multiplier),
+                                     SplatInt(attrs.b_rescaling.exponent));
+  const DownRescaler<kSigned> rescale(SplatInt(attrs.rescaling.multiplier),
+                                      SplatInt(attrs.rescaling.exponent));
+  const Ints a_zero = SplatInt(attrs.a.zero_point);
+  const Ints b_zero = SplatInt(attrs.b.zero_point);
+  const Ints b_shift = SplatInt(attrs.b_shift);
+  const auto sum = [&](Ints x, Ints y) VMEXE_SIMD_LAMBDA {
+    return rescale(hn::ShiftLeft<QuantizedAddAttrs::kShiftOfA>(x - a_zero) +
+                   rescale_b(hn::Shl(y - b_zero, b_shift)));
+  };
+  AddChunks(a, b, count, attrs.range, sum, out);
+}
+
+template <typename Byte>
+void AddAs(const QuantizedAddAttrs& attrs, const Byte* a, const Byte* b, int64_t count,
+           uint8_t* out) {
+  if (attrs.fixed_point) {
+    return (attrs.range.low < attrs.range.zero_point
+                ? AddInFixedPoint<Byte, true>
+                : AddInFixedPoint<Byte, false>)(attrs, a, b, count, out);
+  }
+  const auto term = [](const QuantizedAddAttrs::Operand& operand) VMEXE_SIMD_LAMBDA {
+    return [zero = SplatInt(operand.zero_point), scale = Splat(operand.scale)](Ints x)
+               VMEXE_SIMD_LAMBDA { return hn::ConvertTo(kFloats, x - zero) * scale; };
+  };
+  const auto sum = [of_a = term(attrs.a), of_b = term(attrs.b)](Ints x, Ints y)
+                       VMEXE_SIMD_LAMBDA { return RoundForBytes(of_a(x) + of_b(y)); };
+  AddChunks(a, b, count, attrs.range, sum, out);
+}
+
+void Add(const QuantizedAddAttrs& attrs, bool is_signed, const uint8_t* a, const uint8_t* b,
+         int64_t count, uint8_t* out) {
+  if (!is_signed) return AddAs(attrs, a, b, count, out);
+  AddAs(attrs, reinterpret_cast<const int8_t*>(a), reinterpret_cast<const int8_t*>(b), count, out);
+}
+
+template <typename Arithmetic, bool kCentres, int kPixels, typename Access>
 HWY_INLINE void SumPixels(const DepthwiseWords& d, const SumBlock& block, int64_t pixel,
-                          int64_t channel) {
+                          int64_t channel, Access access) {
   const auto words = [](const int32_t* from) VMEXE_SIMD_LAMBDA { return AsFloats(LoadInts(from)); };
   Vec sums[kPixels];
   Vec excess[kPixels];
@@ -126,7 +208,7 @@ HWY_INLINE void SumPixels(const DepthwiseWords& d, const SumBlock& block, int64_
     }
   }
   Unrolled<kPixels>([&]<int kPixel>() VMEXE_SIMD_LAMBDA {
-    StoreNarrow(Whole(), AsInts(sums[kPixel]) - AsInts(excess[kPixel]),
+    StoreNarrow(access, AsInts(sums[kPixel]) - AsInts(excess[kPixel]),
                 block.sums + (pixel + kPixel) * block.stride + channel);
   });
 }
@@ -135,9 +217,9 @@ template <typename Arithmetic, bool kCentres>
 void SumRun(DepthwiseWords d, SumBlock block) {
   const auto sum = [&]<int kPixels>(int64_t pixel) VMEXE_SIMD_LAMBDA {
     for (; pixel + kPixels <= block.rows; pixel += kPixels) {
-      for (int64_t channel = 0; channel < block.columns; channel += kLanes) {
-        SumPixels<Arithmetic, kCentres, kPixels>(d, block, pixel, channel);
-      }
+      ForEachVector(block.columns, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
+        SumPixels<Arithmetic, kCentres, kPixels>(d, block, pixel, channel, access);
+      });
     }
     return pixel;
   };
@@ -191,14 +273,20 @@ namespace vmexe {
 
 HWY_EXPORT(Scale);
 void ScaleSums(const SumBlock& block, const Scaling& scaling, int64_t first_channel,
-               const Finish& finish, std::byte* out, int64_t out_stride) {
-  HWY_DYNAMIC_DISPATCH(Scale)(block, scaling, first_channel, finish, out, out_stride);
+               const Finish& finish, std::byte* out) {
+  HWY_DYNAMIC_DISPATCH(Scale)(block, scaling, first_channel, finish, out);
+}
+
+HWY_EXPORT(Add);
+void AddBytes(const QuantizedAddAttrs& attrs, bool is_signed, const uint8_t* a, const uint8_t* b,
+              int64_t count, uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(Add)(attrs, is_signed, a, b, count, out);
 }
 
 HWY_EXPORT(SubtractOuter);
-void SubtractOuterProduct(const SumBlock& block, const int32_t* of_rows, int64_t row_step,
+void SubtractOuterProduct(const SumBlock& block, const int32_t* of_rows,
                           const int32_t* of_columns) {
-  HWY_DYNAMIC_DISPATCH(SubtractOuter)(block, of_rows, row_step, of_columns);
+  HWY_DYNAMIC_DISPATCH(SubtractOuter)(block, of_rows, of_columns);
 }
 
 HWY_EXPORT(Depthwise);

@@ -5,31 +5,43 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/shape.h"
 #include "kernels/finish.h"
+#include "shape_funcs/quantized.h"
 
 namespace vmexe {
 
-// How int32 sums become results. Each array has an entry for every output channel, and a vector
-// more. QuantizedAttrs says what they mean.
+// Sums are scaled in chunks, which may read so far past the last sum or parameter.
+inline constexpr int64_t kSpareSums = 64;
+
+// How int32 sums become results. QuantizedAttrs says what the parameters mean.
 struct Scaling {
   enum class Kind : uint8_t {
     kNone,
     kToFloats,
     kToBytes,
     kRescale,
-    kRescaleRectified,  // No exponent is outside [-31, -1], and `low` is not below the zero point.
+    kRescaleDown,       // No exponent is outside [-31, -1].
+    kRescaleRectified,  // Nor is `low` below the zero point.
   };
+
+  // How far apart rows of so many sums must be.
+  int64_t SumStride(int64_t columns) const {
+    return fold > 1 && columns == channels ? columns : RoundUp(columns, 16);
+  }
+
   Kind kind = Kind::kNone;
+  int64_t channels = 0;
+  // So many short rows are scaled as one, and each array holds the channels as many times.
+  int64_t fold = 1;
   const float* scales = nullptr;
   const float* shifts = nullptr;
   const int32_t* multipliers = nullptr;
   const int32_t* exponents = nullptr;
-  int32_t zero_point = 0;
-  int32_t low = 0;
-  int32_t high = 0;
+  ByteRange range;
 };
 
-// Sums of some output channels, with room for whole vectors in each row.
+// Sums of some output channels.
 struct SumBlock {
   int32_t* sums;
   int64_t stride;
@@ -37,13 +49,16 @@ struct SumBlock {
   int64_t columns;
 };
 
-// `out` and `finish` are for the block's first element, and `out_stride` counts elements.
+// `out` and `finish` are for the block's first element.
 void ScaleSums(const SumBlock& block, const Scaling& scaling, int64_t first_channel,
-               const Finish& finish, std::byte* out, int64_t out_stride);
+               const Finish& finish, std::byte* out);
 
-// sums[i][j] -= of_rows[i * row_step] * of_columns[j]
-void SubtractOuterProduct(const SumBlock& block, const int32_t* of_rows, int64_t row_step,
-                          const int32_t* of_columns);
+// sums[i][j] -= of_rows[i] * of_columns[j]
+void SubtractOuterProduct(const SumBlock& block, const int32_t* of_rows, const int32_t* of_columns);
+
+// The bytes are int8 if `is_signed`.
+void AddBytes(const QuantizedAddAttrs& attrs, bool is_signed, const uint8_t* a, const uint8_t* b,
+              int64_t count, uint8_t* out);
 
 // A depthwise convolution over a run of pixels, after up to four rows of the window have been
 // interleaved into each plane of words. All arrays have a vector to spare at the end.

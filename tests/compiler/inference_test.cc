@@ -162,6 +162,11 @@ const std::map<std::string, Sample (*)()>& Samplers() {
        [] {
          return InBytes(Windowed({Image(), Noise({Uniform(1, 3), Uniform(1, 3), 4})}));
        }},
+      {"quantized_add",
+       [] {
+         const HostTensor x = Any(2);
+         return InBytes({{x, x}});
+       }},
       {"dynamic_quantize",
        [] {
          return Sample{{Any(Uniform(1, 3))}, {Flag("per_row")}};

@@ -378,6 +378,15 @@ def test_integer_arithmetic_is_exact(dtype, activation):
         single("AVERAGE_POOL_2D", [x], [x], "Pool2D", **pool(SAME, activation)),
         single("MAX_POOL_2D", [x], [x], "Pool2D", **pool(VALID, activation)),
         single("QUANTIZE", [x], [Quantized(int8, 0.013, -7)]),
+        single("ADD", [x, Quantized(x.values[::-1], x.scale, 3)], result, "Add", 2, **fused),
+        single(
+            "ADD",
+            [x, bytes_of(dtype, 2, 11, 9, 20)],
+            [Quantized(dtype, 0.02, 9)],
+            "Add",
+            2,
+            **fused,
+        ),
         single("PAD", [x, int32([[0, 0], [1, 2], [0, 1], [0, 0]])], [x]),
         single("SPACE_TO_BATCH_ND", [x, int32([2, 2]), int32([[1, 0], [0, 1]])], [x]),
         *(

@@ -28,6 +28,16 @@ int64_t Rescale(int64_t x, int64_t multiplier, int64_t exponent) {
       std::ldexp(static_cast<double>(y), static_cast<int>(std::min<int64_t>(exponent, 0))));
 }
 
+ByteRange SomeRange(DType dtype) {
+  const IntegerRange whole = RangeOf(dtype);
+  const int64_t zero_point = Uniform(whole.min, whole.max - 5);
+  return {zero_point, Coin() ? zero_point : whole.min, whole.max - Uniform(0, 5)};
+}
+
+double Into(const ByteRange& range, double x) {
+  return std::clamp<double>(std::nearbyint(x) + range.zero_point, range.low, range.high);
+}
+
 // Random parameters of one of the four kinds of result, and what they make of exact sums.
 class Problem {
  public:
@@ -44,9 +54,7 @@ class Problem {
     if (kind_ == 1) attrs.result = Attrs::Result::kFloat32;
     if (kind_ >= 2) {
       const DType result = EitherByte();
-      attrs.SetByteResult(result, Uniform(RangeOf(result).min, RangeOf(result).max - 5));
-      if (Coin()) attrs.low = attrs.zero_point;
-      attrs.high -= Uniform(0, 5);
+      attrs.SetByteResult(result, SomeRange(result));
     }
     if (kind_ == 3) {
       operands_[Attrs::kMultipliers] =
@@ -83,9 +91,7 @@ class Problem {
             ? static_cast<double>(Rescale(sum, at(Attrs::kMultipliers), at(Attrs::kExponents)))
             : static_cast<float>(sum) * static_cast<float>(at(Attrs::kScales)) +
                   static_cast<float>(at(Attrs::kShifts));
-    return kind_ == 1 ? scaled
-                      : std::clamp<double>(std::nearbyint(scaled) + attrs.zero_point, attrs.low,
-                                           attrs.high);
+    return kind_ == 1 ? scaled : Into(attrs.range, scaled);
   }
 
   Tensors operands_;
@@ -157,6 +163,56 @@ TEST_P(Quantized, Convolutions) {
           }
           return sum;
         }));
+  }
+}
+
+TEST_P(Quantized, Add) {
+  for (int round = 0; round < 40; ++round) {
+    const DType dtype = EitherByte();
+    const HostTensor a = Bytes(dtype, {Uniform(1, 300)});
+    const HostTensor b = Bytes(dtype, a.shape);
+    const auto operand = [&] {
+      return QuantizedAddAttrs::Operand{SomeRange(dtype).zero_point,
+                                        static_cast<float>(Uniform(1, 99)) / 64};
+    };
+    const auto rescaling = [](int64_t exponent) {
+      return QuantizedAddAttrs::Rescaling{Uniform(1 << 30, Coin() ? 1 << 30 : INT32_MAX), exponent};
+    };
+    const QuantizedAddAttrs attrs = {operand(),
+                                     operand(),
+                                     Coin(),
+                                     20,
+                                     rescaling(Uniform(-3, -1)),
+                                     rescaling(Uniform(-21, -18)),
+                                     SomeRange(dtype)};
+    ASSERT_TRUE(
+        Near(Call(ops::kQuantizedAdd, {a, b}, attrs), Tabulate(dtype, a.shape, [&](const Ints& p) {
+               const double x = At(a, p) - attrs.a.zero_point;
+               const double y = At(b, p) - attrs.b.zero_point;
+               if (!attrs.fixed_point)
+                 return Into(attrs.range, x * attrs.a.scale + y * attrs.b.scale);
+               const int64_t of_b =
+                   Rescale(y * (1 << 20), attrs.b_rescaling.multiplier, attrs.b_rescaling.exponent);
+               return Into(attrs.range, Rescale(x * (1 << 19) + of_b, attrs.rescaling.multiplier,
+                                                attrs.rescaling.exponent));
+             })));
+  }
+}
+
+TEST_P(Quantized, BandsOfLargeImagesAndVolumesMatchThePlainLoops) {
+  for (const auto& [image, kernel] : {std::pair<Shape, Shape>{{3, 70, 90, 30}, {1, 3, 3, 30, 5}},
+                                      {{2, 9, 40, 50, 20}, {1, 2, 3, 2, 20, 3}},
+                                      {{90, 3, 2, 6}, {2, 1, 2, 3, 4}}}) {
+    const HostTensor x = Bytes(EitherByte(), image);
+    const HostTensor weights = Bytes(DType::kInt8, kernel);
+    const int64_t axes = image.rank() - 2;
+    Attrs attrs;
+    attrs.window = {UniformList(axes, 1, 3), {}, UniformList(2 * axes, 0, 2)};
+    const auto widened = [](const HostTensor& bytes) {
+      return Call(ops::kElementwise, {bytes}, {ChainOf("cast:int32 $0")});
+    };
+    EXPECT_TRUE(Near(Call(ops::kQuantizedConv, {x, weights}, attrs),
+                     Call(ops::kConv, {widened(x), widened(weights)}, attrs)));
   }
 }
 

@@ -20,9 +20,8 @@ Term Centered(const NodeContext& n, int input, int64_t factor = 1) {
 }
 
 Term Finish(const NodeContext& n, Term x, double factor) {
-  const IntegerRange range = n.ActivationRange();
-  return Clip(Rescale(n, x, factor) + n.StepOf(n.OutputTensor()).zero_point, range.min, range.max)
-      .As(n.OutputType());
+  const ByteRange range = n.ActivationRange();
+  return Clip(Rescale(n, x, factor) + range.zero_point, range.low, range.high).As(n.OutputType());
 }
 
 // Both operands go to a common scale, with 20 bits to spare.
@@ -32,11 +31,28 @@ Values AddOrSubtract(const NodeContext& n, Fn fn) {
   constexpr int64_t kRoom = 1 << 20;
   const double scales[] = {n.StepOf(n.InputTensor(0)).scale, n.StepOf(n.InputTensor(1)).scale};
   const double common = 2 * std::max(scales[0], scales[1]);
+  const double to_output = common / kRoom / n.StepOf(n.OutputTensor()).scale;
+  if (fn == Fn::kAdd && n.Input(0)->type.SameShape(n.Input(1)->type) &&
+      n.Input(0).dtype() == n.Input(1).dtype() && to_output < 0.25) {
+    // The factor of the coarser operand is exactly a half. If both are, one more bit makes up for
+    // it.
+    const int a = scales[0] >= scales[1] ? 0 : 1;
+    const bool are_equal = scales[0] == scales[1];
+    const FixedPoint of_b(scales[1 - a] / common / (1 + are_equal));
+    const FixedPoint of_sum(to_output);
+    return {n.Input(a).Invoke(ops::kQuantizedAdd, {n.Input(1 - a)},
+                              {.a = {n.StepOf(n.InputTensor(a)).zero_point},
+                               .b = {n.StepOf(n.InputTensor(1 - a)).zero_point},
+                               .fixed_point = true,
+                               .b_shift = 20 + are_equal,
+                               .b_rescaling = {of_b.multiplier, of_b.exponent},
+                               .rescaling = {of_sum.multiplier, of_sum.exponent},
+                               .range = n.ActivationRange()})};
+  }
   const auto operand = [&](int index) {
     return Rescale(n, Centered(n, index, kRoom), scales[index] / common);
   };
-  return {Finish(n, operand(0).Apply(fn, {operand(1)}),
-                 common / kRoom / n.StepOf(n.OutputTensor()).scale)};
+  return {Finish(n, operand(0).Apply(fn, {operand(1)}), to_output)};
 }
 
 }  // namespace

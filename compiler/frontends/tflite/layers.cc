@@ -51,8 +51,7 @@ struct Rescaling {
       const double product = in_float32 ? x_scale * scale : double{x_scale} * scale;
       const FixedPoint fixed = FixedPointOf(n, product / n.StepOf(n.OutputTensor()).scale);
       lists[0].push_back(fixed.multiplier);
-      lists[1].push_back(fixed.multiplier == 0 ? -1
-                                               : fixed.exponent);  // Which suits the faster kernel.
+      lists[1].push_back(fixed.exponent);
     }
     multipliers = ListOf(n, DType::kInt32, lists[0]);
     exponents = ListOf(n, DType::kInt32, lists[1]);
@@ -75,9 +74,7 @@ struct IntegerProduct {
     operands[QuantizedAttrs::kExponents] = rescaling.exponents;
     QuantizedAttrs attrs;
     attrs.window = window;
-    attrs.SetByteResult(n.OutputType(), n.StepOf(n.OutputTensor()).zero_point);
-    attrs.low = n.ActivationRange().min;
-    attrs.high = n.ActivationRange().max;
+    attrs.SetByteResult(n.OutputType(), n.ActivationRange());
     return n.With(n.builder().Invoke(op, operands, attrs));
   }
 
@@ -130,7 +127,7 @@ Term PoolOf(const NodeContext& n, Term x, Pooling kind) {
 Values PoolAndActivate(const NodeContext& n, Pooling kind) {
   const Term y = PoolOf(n, n.Input(0), kind);
   if (!TakesBytes(n) || n.Integer("activation") == 0) return {n.Activate(y)};
-  return {Clip(y, n.ActivationRange().min, n.ActivationRange().max)};
+  return {Clip(y, n.ActivationRange().low, n.ActivationRange().high)};
 }
 
 }  // namespace
@@ -166,7 +163,7 @@ Values TransposeConv(NodeContext& n) {
   const Rescaling rescaling(n, q, 2, n.Input(2).dtype() == DType::kUint8);
   const Term y = sums.Apply(Fn::kRescale, {rescaling.multipliers, rescaling.exponents}) +
                  n.StepOf(n.OutputTensor()).zero_point;
-  return {Clip(y, n.ActivationRange().min, n.ActivationRange().max).As(n.OutputType())};
+  return {Clip(y, n.ActivationRange().low, n.ActivationRange().high).As(n.OutputType())};
 }
 
 Values FullyConnected(NodeContext& n) {

@@ -68,7 +68,7 @@ Term NodeContext::Activate(Term x) const {
   return x;
 }
 
-IntegerRange NodeContext::ActivationRange() const {
+ByteRange NodeContext::ActivationRange() const {
   const Step step = StepOf(OutputTensor());
   const int64_t kind = Integer("activation", 0);
   if (kind < 0 || kind >= std::ssize(kBounds))
@@ -79,7 +79,7 @@ IntegerRange NodeContext::ActivationRange() const {
         std::clamp<float>(std::round(bound / step.scale) + static_cast<float>(step.zero_point),
                           range.min, range.max));
   };
-  return {quantized(kBounds[kind].first), quantized(kBounds[kind].second)};
+  return {step.zero_point, quantized(kBounds[kind].first), quantized(kBounds[kind].second)};
 }
 
 FixedPoint::FixedPoint(double factor) {
@@ -90,7 +90,8 @@ FixedPoint::FixedPoint(double factor) {
     multiplier /= 2;
     ++exponent;
   }
-  if (exponent < -31) multiplier = exponent = 0;
+  if (exponent < -31) multiplier = 0;
+  if (multiplier == 0) exponent = -1;  // Which the faster kernels take.
 }
 
 }  // namespace tflite

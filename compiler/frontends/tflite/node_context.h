@@ -65,7 +65,7 @@ class NodeContext : public Operation {
   // The fused activation, on floats.
   Term Activate(Term x) const;
   // The same, as bounds on the quantized output.
-  IntegerRange ActivationRange() const;
+  ByteRange ActivationRange() const;
 
  private:
   const Node& node_;

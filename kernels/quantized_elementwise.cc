@@ -1,4 +1,4 @@
-// The kernel of dynamic_quantize.
+// The kernels of quantized_add and dynamic_quantize.
 
 #include <algorithm>
 #include <cmath>
@@ -26,6 +26,19 @@ void Apply(int64_t begin, int64_t end, int64_t index, const KernelContext& k) {
 }
 
 }  // namespace
+
+absl::Status QuantizedAddKernel(const QuantizedAddAttrs& attrs, const KernelContext& k) {
+  const int64_t count = k.output().count();
+  ParallelFor(k.threads, DivideRoundingUp(count, kAlignment), attrs.fixed_point ? 60 : 20,
+              [&](int64_t begin, int64_t end, int /*worker*/) {
+                begin *= kAlignment;
+                AddBytes(attrs, k.output().dtype == DType::kInt8, k.input(0).as<uint8_t>() + begin,
+                         k.input(1).as<uint8_t>() + begin,
+                         std::min(end * kAlignment, count) - begin,
+                         k.output().as<uint8_t>() + begin);
+              });
+  return absl::OkStatus();
+}
 
 absl::Status DynamicQuantizeKernel(const DynamicQuantizeAttrs& attrs, const KernelContext& k) {
   const TensorView& x = k.input(0);

@@ -1,0 +1,41 @@
+// Matrix products of 32-bit words, each of which holds four bytes or two bfloat16s.
+#ifndef VMEXE_KERNELS_SIMD_DOT_PRODUCTS_H_
+#define VMEXE_KERNELS_SIMD_DOT_PRODUCTS_H_
+
+#include "kernels/simd/microkernel.h"
+
+namespace vmexe {
+
+// out = finish(bias + A * B). The pointers are to floats, whatever the words hold.
+struct DotProduct {
+  // A row of A is a list of equally long segments, which lie at these offsets from its start.
+  const float* const* starts = nullptr;
+  int64_t rows = 0;
+  const int64_t* offsets = nullptr;
+  int64_t segments = 1;
+  int64_t segment_length = 0;
+
+  Panels b = {};
+  int64_t columns = 0;
+  bool streams = false;  // B is too large to be in cache, so what follows it is fetched meanwhile.
+
+  const float* bias = nullptr;  // May be null.
+  float* out = nullptr;
+  int64_t out_stride = 0;
+  Finish finish;
+};
+
+void MultiplyBfloat16s(const DotProduct& product);
+
+// The bytes of A are unsigned, less kByteOffset, and those of B signed. The bias and the output
+// are int32, and there is no finish.
+void MultiplyBytes(const DotProduct& product);
+#ifdef __aarch64__
+inline constexpr int32_t kByteOffset = 128;  // Arm multiplies signed by signed.
+#else
+inline constexpr int32_t kByteOffset = 0;
+#endif
+
+}  // namespace vmexe
+
+#endif  // VMEXE_KERNELS_SIMD_DOT_PRODUCTS_H_

@@ -27,24 +27,21 @@ absl::StatusOr<T*> Spread(int operand, int64_t copies, const KernelContext& k) {
   } else {
     std::fill_n(spread, copies * channels, given != nullptr ? *given->as<T>() : 0);
   }
-  std::fill_n(spread + copies * channels, kSpareSums, 0);
+
   return spread;
 }
 
-// The least and the greatest element, in a loop that the compiler vectorizes.
-IntegerRange BoundsOf(const TensorView& list) {
-  int32_t low = INT32_MAX;
-  int32_t high = INT32_MIN;
-  for (const int32_t value : absl::Span(list.as<int32_t>(), list.count())) {
-    low = std::min(low, value);
-    high = std::max(high, value);
-  }
-  return {low, high};
+// The bits that are set in any element less `lowest`. That shows whether all lie in a range whose
+// size is a power of two, in a loop that the compiler vectorizes.
+uint32_t BitsAbove(int64_t lowest, const TensorView& list) {
+  uint32_t bits = 0;
+  for (const uint32_t value : absl::Span(list.as<uint32_t>(), list.count()))
+    bits |= value - static_cast<uint32_t>(lowest);
+  return bits;
 }
 
 absl::Status CheckZeroPoints(const TensorView& list, DType dtype) {
-  const IntegerRange bounds = BoundsOf(list);
-  if (bounds.min >= RangeOf(dtype).min && bounds.max <= RangeOf(dtype).max) return absl::OkStatus();
+  if (BitsAbove(dtype == DType::kInt8 ? INT8_MIN : 0, list) <= UINT8_MAX) return absl::OkStatus();
   return OutOfRange("a zero point does not fit ", Name(dtype));
 }
 
@@ -57,10 +54,9 @@ absl::StatusOr<Scaling> ScalingOf(const Attrs& attrs, const KernelContext& k) {
     VMEXE_ASSIGN_OR_RETURN(scaling.scales, Spread<float>(Attrs::kScales, scaling.fold, k));
     VMEXE_ASSIGN_OR_RETURN(scaling.shifts, Spread<float>(Attrs::kShifts, scaling.fold, k));
   } else if (const TensorView* exponents = k.optional_input(Attrs::kExponents)) {
-    const IntegerRange bounds = BoundsOf(*exponents);
     scaling.kind = attrs.range.low < attrs.range.zero_point ? Scaling::Kind::kRescaleDown
                                                             : Scaling::Kind::kRescaleRectified;
-    if (bounds.min < -31 || bounds.max >= 0) scaling.kind = Scaling::Kind::kRescale;
+    if (BitsAbove(-32, *exponents) >= 32) scaling.kind = Scaling::Kind::kRescale;
     VMEXE_ASSIGN_OR_RETURN(scaling.multipliers,
                            Spread<int32_t>(Attrs::kMultipliers, scaling.fold, k));
     VMEXE_ASSIGN_OR_RETURN(scaling.exponents, Spread<int32_t>(Attrs::kExponents, scaling.fold, k));
@@ -83,7 +79,7 @@ absl::StatusOr<ChannelParameters> ChannelParameters::Of(const Attrs& attrs,
   }
   if (const TensorView* given = k.optional_input(Attrs::kWeightZeroPoints)) {
     VMEXE_RETURN_IF_ERROR(CheckZeroPoints(*given, DType::kInt8));
-    if (const IntegerRange bounds = BoundsOf(*given); bounds.min != 0 || bounds.max != 0) {
+    if (BitsAbove(0, *given) != 0) {
       VMEXE_ASSIGN_OR_RETURN(parameters.weight_zero_points,
                              Spread<uint32_t>(Attrs::kWeightZeroPoints, 1, k));
     }

@@ -8,6 +8,9 @@
 
 namespace vmexe {
 
+// Bytes take work to scale, and little to pass to another core, so threads pay so much sooner.
+inline constexpr double kEagernessOfBytes = 3;
+
 // Each array has kSpareSums to spare. Sums wrap around, so they are unsigned here.
 struct ChannelParameters {
   static absl::StatusOr<ChannelParameters> Of(const QuantizedAttrs& attrs, const KernelContext& k);

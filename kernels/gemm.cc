@@ -22,8 +22,9 @@ GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int thr
   const int64_t all_rows = sizes.matrices * sizes.rows;
   // Below a few rows, the time goes into reading the weights.
   const auto passes = static_cast<double>(std::max<int64_t>(all_rows, 4) * sizes.groups);
-  workers_ =
-      threads == 1 ? 1 : WorkersFor(threads, passes * CyclesPerRow(sizes.depth, sizes.columns));
+  workers_ = threads == 1 ? 1
+                          : WorkersFor(threads, sizes.eagerness * passes *
+                                                    CyclesPerRow(sizes.depth, sizes.columns));
   // Each thread reads all of one operand, which had better be the smaller.
   if (workers_ > 1 && sizes.groups == 1 &&
       (all_rows < workers_ * kRowGrain || all_rows * 2 < sizes.columns ||

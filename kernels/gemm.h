@@ -32,6 +32,8 @@ class GemmTiling {
     int64_t depth = 0;
     int64_t columns = 0;
     int64_t groups = 1;
+    // Above 1 if a further thread pays sooner than for floats.
+    double eagerness = 1;
   };
   GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int threads,
              int64_t max_block_rows = kMaxBlockRows);

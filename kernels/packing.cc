@@ -68,7 +68,7 @@ void PackRow(const std::byte* from, const MatrixStack& stack, const PanelRow& at
     const uint8_t* rows[4];
     for (int row = 0; row < at.rows; ++row)
       rows[row] = reinterpret_cast<const uint8_t*>(from) + at.plain + row * stack.columns;
-    InterleaveBytes(rows, at.rows, at.width, 0, reinterpret_cast<int32_t*>(to + at.word));
+    InterleaveBytes({rows, at.rows, at.width}, reinterpret_cast<int32_t*>(to + at.word));
   }
 }
 

@@ -33,10 +33,10 @@ template <typename Accumulator, typename T, typename Combine, typename Finish>
 void FoldPatch(const T* image, const Patch& patch, Accumulator initial, const Combine& combine,
                const Finish& finish, T* out) {
   constexpr int64_t kBlock = 64;
-  for (int64_t channel = 0; channel < patch.channels; channel += kBlock) {
-    const int64_t block = std::min(kBlock, patch.channels - channel);
+  // A size that is known lets the totals stay in registers.
+  const auto fold = [&](int64_t channel, auto block) {
     Accumulator totals[kBlock];
-    std::fill_n(totals, block, initial);
+    std::fill_n(totals, int64_t{block}, initial);
     for (int64_t i = 0; i < patch.y.count; ++i) {
       for (int64_t j = 0; j < patch.x.count; ++j) {
         const int64_t pixel =
@@ -46,21 +46,33 @@ void FoldPatch(const T* image, const Patch& patch, Accumulator initial, const Co
       }
     }
     std::transform(totals, totals + block, out + channel, finish);
+  };
+  int64_t channel = 0;
+  if constexpr (sizeof(T) == 1) {
+    for (; channel + kBlock <= patch.channels; channel += kBlock)
+      fold(channel, std::integral_constant<int64_t, kBlock>());
   }
+  for (; channel < patch.channels; channel += kBlock)
+    fold(channel, std::min(kBlock, patch.channels - channel));
 }
 
 // Integers are summed exactly.
 template <typename T>
 void AveragePatch(const T* image, const Patch& patch, int64_t divisor, bool to_nearest, T* out) {
-  using Sum = std::conditional_t<std::is_floating_point_v<T>, double,
-                                 std::conditional_t<sizeof(T) == 8, __int128, int64_t>>;
-  const Sum half = std::is_integral_v<T> && to_nearest ? divisor / 2 : 0;
-  FoldPatch(
-      image, patch, Sum{0}, [](Sum sum, T value) { return sum + value; },
-      [&](Sum sum) {
-        return static_cast<T>((sum < 0 ? sum - half : sum + half) / static_cast<Sum>(divisor));
-      },
-      out);
+  const auto average = [&]<typename Sum>(Sum zero) {
+    const Sum half = std::is_integral_v<T> && to_nearest ? divisor / 2 : 0;
+    FoldPatch(
+        image, patch, zero, [](Sum sum, T value) { return sum + value; },
+        [&](Sum sum) {
+          return static_cast<T>((sum < 0 ? sum - half : sum + half) / static_cast<Sum>(divisor));
+        },
+        out);
+  };
+  if constexpr (sizeof(T) == 1) {
+    if (std::max(divisor, patch.y.count * patch.x.count) < 1 << 22) return average(int32_t{0});
+  }
+  average(std::conditional_t<std::is_floating_point_v<T>, double,
+                             std::conditional_t<sizeof(T) == 8, __int128, int64_t>>{0});
 }
 
 template <typename T>

@@ -2,6 +2,7 @@
 // the window are first interleaved into a plane of words, and so are those of the weights.
 
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/channel_parameters.h"
 #include "kernels/epilogue.h"
@@ -29,18 +30,23 @@ class QuantizedDepthwise {
         channels_(g_.output_channels),
         sum_stride_(parameters.scaling.SumStride(channels_)),
         max_pixels_(std::max(kMinPixels, kMaxSums / sum_stride_)),
-        planes_(DivideRoundingUp(g_.y.kernel, 4)) {}
+        planes_(DivideRoundingUp(g_.y.kernel, 4)),
+        fold_(sum_stride_ == channels_ && g_.x.stride == 1
+                  ? kPanelWidth / std::gcd(channels_, kPanelWidth)
+                  : 1) {}
 
   absl::Status Run() {
-    const double cycles = 1.5 * CyclesPerRow(planes_ * g_.x.kernel, channels_);
+    const double cycles = (IsByte(k_.output().dtype) ? kEagernessOfBytes : 1) *
+                          CyclesPerRow(planes_ * g_.x.kernel, channels_);
     const int workers = WorkersFor(k_.threads, cycles * static_cast<double>(g_.num_pixels()));
     const int64_t width = Width(std::min(max_pixels_, g_.x.output));
     if (width > kMaxElements / channels_ / planes_)
       return ResourceExhausted("the window is too large");
     VMEXE_ASSIGN_OR_RETURN(
-        words_, k_.ScratchPerWorker<int32_t>(planes_ * width * channels_ + kPanelWidth, workers));
-    VMEXE_ASSIGN_OR_RETURN(
-        sums_, k_.ScratchPerWorker<int32_t>(max_pixels_ * sum_stride_ + kSpareSums, workers));
+        words_,
+        k_.ScratchPerWorker<int32_t>((planes_ * width + fold_) * channels_ + kPanelWidth, workers));
+    VMEXE_ASSIGN_OR_RETURN(sums_, k_.ScratchPerWorker<int32_t>(
+                                      (max_pixels_ + fold_) * sum_stride_ + kSpareSums, workers));
     VMEXE_ASSIGN_OR_RETURN(padding_, k_.Scratch<uint8_t>(width * channels_));
     std::fill_n(padding_, width * channels_, *parameters_.zero_points);
     VMEXE_RETURN_IF_ERROR(PrepareWeights());
@@ -71,7 +77,7 @@ class QuantizedDepthwise {
       const uint8_t* rows[4];
       for (int i = 0; i < RowsIn(plane); ++i)
         rows[i] = k_.input(1).as<uint8_t>() + (4 * plane + i) * row_size;
-      InterleaveBytes(rows, RowsIn(plane), row_size, 0, weights + plane * row_size);
+      InterleaveBytes({rows, RowsIn(plane), row_size}, weights + plane * row_size);
       std::fill_n(words_[0] + plane * channels_, channels_, PaddingIn(plane));
     }
     uint32_t* centres = parameters_.weight_zero_points;
@@ -89,7 +95,19 @@ class QuantizedDepthwise {
     for (int64_t i = 0; i < channels_; ++i)
       parameters_.bias[i] += parameters_.bias[i] - sums_[0][i];
     common_.tap_step = g_.x.dilation * channels_;
-    common_.pixel_step = g_.x.stride * channels_;
+    common_.pixel_step = fold_ * g_.x.stride * channels_;
+    VMEXE_RETURN_IF_ERROR(Fold(common_.weights, planes_ * g_.x.kernel));
+    VMEXE_RETURN_IF_ERROR(Fold(common_.weight_zero_points, 1));
+    return Fold(common_.bias, 1);
+  }
+
+  // Repeats each row of channels for the pixels of a fold.
+  absl::Status Fold(const int32_t*& array, int64_t rows) const {
+    if (fold_ == 1 || array == nullptr) return absl::OkStatus();
+    VMEXE_ASSIGN_OR_RETURN(int32_t * folded, k_.Scratch<int32_t>(rows * fold_, channels_));
+    for (int64_t i = 0; i < rows * fold_; ++i)
+      std::copy_n(array + i / fold_ * channels_, channels_, folded + i * channels_);
+    array = folded;
     return absl::OkStatus();
   }
 
@@ -106,10 +124,10 @@ class QuantizedDepthwise {
                       : k_.input(0).as<uint8_t>() +
                             ((run.plane * g_.y.input + y) * g_.x.input + origin + head) * channels_;
       }
-      std::fill_n(words, head * channels_, PaddingIn(plane));
-      InterleaveBytes(rows, RowsIn(plane), real * channels_, parameters_.input_offset,
-                      words + head * channels_);
-      std::fill(words + (head + real) * channels_, words + width * channels_, PaddingIn(plane));
+      InterleaveBytes(
+          {rows, RowsIn(plane), real * channels_, static_cast<uint8_t>(parameters_.input_offset),
+           head * channels_, (width - head - real) * channels_, PaddingIn(plane)},
+          words);
     }
   }
 
@@ -121,7 +139,8 @@ class QuantizedDepthwise {
       words.plane_step = Width(pixels) * channels_;
       Interleave(run, Width(pixels), words_[worker]);
       SumDepthwise(words,
-                   {sums_[worker] + (pixel - begin) * sum_stride_, sum_stride_, pixels, channels_});
+                   {sums_[worker] + (pixel - begin) * sum_stride_, fold_ * sum_stride_,
+                    fold_ == 1 ? pixels : DivideRoundingUp(pixels, fold_), fold_ * channels_});
     });
     const TensorView& out = k_.output();
     ScaleSums({sums_[worker], sum_stride_, end - begin, channels_}, parameters_.scaling, 0,
@@ -137,6 +156,7 @@ class QuantizedDepthwise {
   int64_t sum_stride_;
   int64_t max_pixels_;
   int64_t planes_;
+  int64_t fold_;  // So many pixels of few channels are summed as one, which may run over the end.
   DepthwiseWords common_ = {};
   uint8_t* padding_ = nullptr;
   PerWorker<int32_t> words_;

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/simd/words.h"
-
 namespace vmexe {
 namespace {
 
@@ -13,6 +11,12 @@ constexpr int64_t kUsualBandWords = 32 * 1024;
 int64_t Span(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation + 1; }
 int64_t Reach(const WindowAxis& axis) { return (axis.output - 1) * axis.stride + Span(axis); }
 bool IsPadded(const WindowAxis& axis) { return axis.start < 0 || Reach(axis) > axis.input; }
+
+const float** ListAddresses(const float* first, int64_t step, int64_t count, const float** to) {
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; ++i) to[i] = first + i * step;
+  return to + count;
+}
 
 }  // namespace
 
@@ -80,10 +84,11 @@ void WordImage::Locate(int64_t first_row, int64_t rows, int worker, DotProduct& 
   product.starts = starts;
   product.rows = rows;
   const auto list = [&](const float* first, int64_t step, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) *starts++ = first + i * step;
+    starts = ListAddresses(first, step, count, starts);
   };
   if (g_ == nullptr) {
-    if (!in_place_) Convert(first_row, rows, words_[worker]);
+    if (!in_place_)
+      Convert(first_row, {.runs = rows * groups_, .run_length = weights_.run}, words_[worker]);
     return list(in_place_ ? k_.input(0).floats() + first_row * pixel_words_ : words_[worker],
                 pixel_words_, rows);
   }
@@ -106,7 +111,7 @@ void WordImage::NextGroup(int64_t rows, int worker) const {
 }
 
 int64_t WordImage::TopRow(int64_t plane, int64_t y) const {
-  const int64_t image = g_->z.output == 1 ? plane : plane / g_->z.output;
+  const int64_t image = depth_ == 1 ? plane : plane / g_->z.output;
   return (image * depth_ + (plane - image * g_->z.output) * g_->z.stride) * height_ +
          y * g_->y.stride;
 }
@@ -117,36 +122,42 @@ const float* WordImage::Hold(int64_t begin, int64_t end, int worker) const {
   Band& band = *bands_[worker];
   if (begin < band.begin || begin >= band.end || end > band.begin + band_rows_)
     band = {begin, begin};
-  for (; band.end < end; ++band.end)
-    ConvertRow(band.end, words_[worker] + (band.end - band.begin) * row_words);
+  while (band.end < end)
+    band.end += ConvertRows(band.end, end, words_[worker] + (band.end - band.begin) * row_words);
   return words_[worker] + (begin - band.begin) * row_words;
 }
 
-void WordImage::ConvertRow(int64_t row, float* to) const {
+int64_t WordImage::ConvertRows(int64_t row, int64_t end, float* to) const {
   const WindowGeometry& g = *g_;
   const int64_t plane = row < height_ ? 0 : row / height_;
   const int64_t image = depth_ == 1 ? plane : plane / depth_;
   const int64_t y = row - plane * height_ + g.y.start;
   const int64_t z = plane - image * depth_ + g.z.start;
-  if (g.y.kernel == 1 && (y - g.y.start) % g.y.stride != 0) return;  // No window reads it.
+  const int64_t step = g.y.kernel == 1 ? g.y.stride : 1;  // No window reads the rows between.
+  if (step > 1 && (y - g.y.start) % step != 0) return 1;
   const bool is_real = y >= 0 && y < g.y.input && z >= 0 && z < g.z.input;
+  const int64_t count =
+      is_real ? std::min({end - row, g.y.input - y, (plane + 1) * height_ - row}) : 1;
   const int64_t head = is_real ? std::min(-g.x.start, width_) : width_;
   const int64_t real = std::min(g.x.input, width_ - head);
-  std::fill_n(to, head * pixel_words_, padding_);
-  if (real > 0)
-    Convert(((image * g.z.input + z) * g.y.input + y) * g.x.input, real, to + head * pixel_words_);
-  std::fill(to + (head + real) * pixel_words_, to + width_ * pixel_words_, padding_);
+  Convert(is_real ? ((image * g.z.input + z) * g.y.input + y) * g.x.input : 0,
+          {.rows = step == 1 ? count : DivideRoundingUp(count, step),
+           .from_stride = step * g.x.input * g.input_channels,
+           .to_stride = step * width_ * pixel_words_,
+           .runs = real * groups_,
+           .run_length = weights_.run,
+           .head = head * pixel_words_,
+           .tail = (width_ - head - real) * pixel_words_,
+           .padding = padding_},
+          to);
+  return count;
 }
 
-void WordImage::Convert(int64_t first_pixel, int64_t pixels, float* to) const {
+void WordImage::Convert(int64_t first_pixel, const WordRows& rows, float* to) const {
   const TensorView& x = k_.input(0);
   const int64_t first = first_pixel * x.shape.back();
-  if (x.dtype == DType::kFloat32) {
-    RoundToWords(x.floats() + first, pixels * groups_, weights_.run, to);
-  } else {
-    CopyToWords(x.as<uint8_t>() + first, pixels * groups_, weights_.run,
-                x.dtype == DType::kInt8 ? 0x80 : 0, to);
-  }
+  if (x.dtype == DType::kFloat32) return RoundToWords(x.floats() + first, rows, to);
+  CopyToWords(x.as<uint8_t>() + first, rows, x.dtype == DType::kInt8 ? 0x80 : 0, to);
 }
 
 }  // namespace vmexe

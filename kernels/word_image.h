@@ -5,6 +5,7 @@
 #include "kernels/gemm.h"
 #include "kernels/kernel_context.h"
 #include "kernels/simd/dot_products.h"
+#include "kernels/simd/words.h"
 #include "kernels/window_geometry.h"
 
 namespace vmexe {
@@ -36,8 +37,9 @@ class WordImage {
   int64_t TopRow(int64_t plane, int64_t y) const;
   // Returns where row `begin` lies.
   const float* Hold(int64_t begin, int64_t end, int worker) const;
-  void ConvertRow(int64_t row, float* to) const;
-  void Convert(int64_t first_pixel, int64_t pixels, float* to) const;
+  // Returns how many rows from `row` on it has converted: some that are alike, before `end`.
+  int64_t ConvertRows(int64_t row, int64_t end, float* to) const;
+  void Convert(int64_t first_pixel, const WordRows& rows, float* to) const;
 
   const KernelContext& k_;
   const WindowGeometry* g_;

@@ -1,5 +1,7 @@
 #include "kernels/word_product.h"
 
+#include "kernels/channel_parameters.h"
+
 namespace vmexe {
 
 WordProduct::WordProduct(const Window* window, int64_t max_block_rows, const KernelContext& k)
@@ -15,9 +17,11 @@ WordProduct::WordProduct(const Window* window, int64_t max_block_rows, const Ker
 
 GemmTiling::Sizes WordProduct::Measure() const {
   const MatrixStack& stack = weights_.stack;
-  return batch_ ? batch_->sizes()
-                : GemmTiling::Sizes{1, g_->num_pixels(), stack.word_rows(), stack.columns,
-                                    stack.count};
+  GemmTiling::Sizes sizes = batch_ ? batch_->sizes()
+                                   : GemmTiling::Sizes{1, g_->num_pixels(), stack.word_rows(),
+                                                       stack.columns, stack.count};
+  if (IsByte(k_.output().dtype)) sizes.eagerness = kEagernessOfBytes;
+  return sizes;
 }
 
 absl::Status WordProduct::Prepare(float padding) {

@@ -1,5 +1,7 @@
 #include "compiler/frontends/quantization.h"
 
+#include <algorithm>
+
 namespace vmexe {
 
 ir::Values QuantizedOperands(Offset x, Offset weights, ir::Value* bias) {
@@ -11,6 +13,12 @@ ir::Values QuantizedOperands(Offset x, Offset weights, ir::Value* bias) {
     weights.bytes = weights.bytes.Apply(Fn::kBitXor, {0x80}).BitCast(DType::kInt8);
     centres =
         centres ? centres - 128 : centres.With(Scalar(centres.builder(), DType::kInt32, -128));
+  }
+  if (centres && centres->constant) {
+    const absl::Span<const int32_t> list(centres->constant->as<int32_t>(),
+                                         centres->constant->count());
+    if (std::count(list.begin(), list.end(), 0) == std::ssize(list))
+      centres = centres.With(nullptr);
   }
   ir::Values operands = {x.bytes, weights.bytes, bias, widened(x.zero_points), centres};
   operands.resize(QuantizedAttrs::kNumOperands);

@@ -1,6 +1,6 @@
 // Otherwise GCC moves the sums between registers around each dot product.
 #if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("no-tree-ter", "ira-region=all")
+#pragma GCC optimize("no-tree-ter", "no-tree-coalesce-vars")
 #endif
 
 #include "kernels/simd/dot_products.h"

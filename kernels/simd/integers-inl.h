@@ -155,7 +155,7 @@ class HighProduct {
 #endif
 };
 
-// Fn::kRescale. Exponents count as if clamped to [-31, 31].
+// Fn::kRescale. An exponent outside [-31, 31] gives some result.
 class Rescaler {
  public:
   HWY_INLINE Rescaler(Ints multiplier, Ints exponent)

@@ -12,6 +12,8 @@ namespace {
 
 HWY_INLINE Ints LoadInts(const int32_t* from) { return LoadWide(Whole(), from); }
 
+HWY_INLINE Vec LoadWords(const int32_t* from) { return AsFloats(LoadInts(from)); }
+
 constexpr int64_t kChunk = ByteWriter::kVectors * kLanes;
 static_assert(kChunk <= kSpareSums);
 
@@ -186,22 +188,21 @@ void Add(const QuantizedAddAttrs& attrs, bool is_signed, const uint8_t* a, const
 template <typename Arithmetic, bool kCentres, int kPixels, typename Access>
 HWY_INLINE void SumPixels(const DepthwiseWords& d, const SumBlock& block, int64_t pixel,
                           int64_t channel, Access access) {
-  const auto words = [](const int32_t* from) VMEXE_SIMD_LAMBDA { return AsFloats(LoadInts(from)); };
   Vec sums[kPixels];
   Vec excess[kPixels];
   Unrolled<kPixels>([&]<int kPixel>() VMEXE_SIMD_LAMBDA {
-    sums[kPixel] = words(d.bias + channel);
+    sums[kPixel] = LoadWords(d.bias + channel);
     excess[kPixel] = hn::Zero(kFloats);
   });
   const auto centre =
-      Arithmetic::Right(kCentres ? words(d.weight_zero_points + channel) : hn::Zero(kFloats));
+      Arithmetic::Right(kCentres ? LoadWords(d.weight_zero_points + channel) : hn::Zero(kFloats));
   const int32_t* weights = d.weights + channel;
   for (int64_t plane = 0; plane < d.planes; ++plane) {
     const int32_t* input = d.input + plane * d.plane_step + pixel * d.pixel_step + channel;
     for (int64_t tap = 0; tap < d.taps; ++tap, input += d.tap_step, weights += block.columns) {
-      const auto weight = Arithmetic::Right(words(weights));
+      const auto weight = Arithmetic::Right(LoadWords(weights));
       Unrolled<kPixels>([&]<int kPixel>() VMEXE_SIMD_LAMBDA {
-        const auto x = Arithmetic::Left(words(input + kPixel * d.pixel_step));
+        const auto x = Arithmetic::Left(LoadWords(input + kPixel * d.pixel_step));
         sums[kPixel] = Arithmetic::MulAdd(x, weight, sums[kPixel]);
         if constexpr (kCentres) excess[kPixel] = Arithmetic::MulAdd(x, centre, excess[kPixel]);
       });
@@ -213,8 +214,37 @@ HWY_INLINE void SumPixels(const DepthwiseWords& d, const SumBlock& block, int64_
   });
 }
 
+// The usual window, whose weights stay in registers.
 template <typename Arithmetic, bool kCentres>
-void SumRun(DepthwiseWords d, SumBlock block) {
+HWY_INLINE void SumThreeTaps(const DepthwiseWords& d, const SumBlock& block) {
+  ForEachVector(block.columns, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
+    const auto weight = [&](int tap) VMEXE_SIMD_LAMBDA {
+      return Arithmetic::Right(LoadWords(d.weights + tap * block.columns + channel));
+    };
+    const typename Arithmetic::Factor weights[] = {weight(0), weight(1), weight(2)};
+    const auto centre =
+        Arithmetic::Right(kCentres ? LoadWords(d.weight_zero_points + channel) : hn::Zero(kFloats));
+    const Vec bias = LoadWords(d.bias + channel);
+    const int32_t* input = d.input + channel;
+    int32_t* out = block.sums + channel;
+#pragma GCC unroll 2
+    for (int64_t pixel = 0; pixel < block.rows;
+         ++pixel, input += d.pixel_step, out += block.stride) {
+      Vec sum = bias;
+      Vec excess = hn::Zero(kFloats);
+      Unrolled<3>([&]<int kTap>() VMEXE_SIMD_LAMBDA {
+        const auto x = Arithmetic::Left(LoadWords(input + kTap * d.tap_step));
+        sum = Arithmetic::MulAdd(x, weights[kTap], sum);
+        if constexpr (kCentres) excess = Arithmetic::MulAdd(x, centre, excess);
+      });
+      StoreNarrow(access, AsInts(sum) - AsInts(excess), out);
+    }
+  });
+}
+
+template <typename Arithmetic, bool kCentres>
+HWY_INLINE void SumRun(DepthwiseWords d, SumBlock block) {
+  if (d.planes == 1 && d.taps == 3) return SumThreeTaps<Arithmetic, kCentres>(d, block);
   const auto sum = [&]<int kPixels>(int64_t pixel) VMEXE_SIMD_LAMBDA {
     for (; pixel + kPixels <= block.rows; pixel += kPixels) {
       ForEachVector(block.columns, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {

@@ -9,7 +9,7 @@
 namespace vmexe {
 
 // Bytes take work to scale, and little to pass to another core, so threads pay so much sooner.
-inline constexpr double kEagernessOfBytes = 3;
+inline constexpr double kEagernessOfBytes = 2;
 
 // Each array has kSpareSums to spare. Sums wrap around, so they are unsigned here.
 struct ChannelParameters {

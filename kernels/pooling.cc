@@ -7,6 +7,7 @@
 
 #include "kernels/parallel.h"
 #include "kernels/scalar_math.h"
+#include "kernels/simd/quantized_rows.h"
 #include "kernels/simd/window_rows.h"
 #include "kernels/window_geometry.h"
 
@@ -33,10 +34,10 @@ template <typename Accumulator, typename T, typename Combine, typename Finish>
 void FoldPatch(const T* image, const Patch& patch, Accumulator initial, const Combine& combine,
                const Finish& finish, T* out) {
   constexpr int64_t kBlock = 64;
-  // A size that is known lets the totals stay in registers.
-  const auto fold = [&](int64_t channel, auto block) {
+  for (int64_t channel = 0; channel < patch.channels; channel += kBlock) {
+    const int64_t block = std::min(kBlock, patch.channels - channel);
     Accumulator totals[kBlock];
-    std::fill_n(totals, int64_t{block}, initial);
+    std::fill_n(totals, block, initial);
     for (int64_t i = 0; i < patch.y.count; ++i) {
       for (int64_t j = 0; j < patch.x.count; ++j) {
         const int64_t pixel =
@@ -46,14 +47,7 @@ void FoldPatch(const T* image, const Patch& patch, Accumulator initial, const Co
       }
     }
     std::transform(totals, totals + block, out + channel, finish);
-  };
-  int64_t channel = 0;
-  if constexpr (sizeof(T) == 1) {
-    for (; channel + kBlock <= patch.channels; channel += kBlock)
-      fold(channel, std::integral_constant<int64_t, kBlock>());
   }
-  for (; channel < patch.channels; channel += kBlock)
-    fold(channel, std::min(kBlock, patch.channels - channel));
 }
 
 // Integers are summed exactly.
@@ -95,6 +89,14 @@ void PoolRunOf(const WindowGeometry& g, const PixelRun& run, const PoolAttrs& at
         continue;
       }
       const bool empty = patch.y.count == 0 || patch.x.count == 0;
+      if (sizeof(T) == 1 && !empty && patch.channels >= kMinPooledBytes) {
+        const T* first = image + (patch.y.first * patch.width + patch.x.first) * patch.channels;
+        MaxOfBytes({reinterpret_cast<const uint8_t*>(first), patch.y.count,
+                    patch.y.step * patch.width * patch.channels, patch.x.count,
+                    patch.x.step * patch.channels, patch.channels},
+                   std::is_signed_v<T>, reinterpret_cast<uint8_t*>(out));
+        continue;
+      }
       const T lowest = empty ? std::numeric_limits<T>::lowest()
                              : Convert<T>(-std::numeric_limits<double>::infinity());
       FoldPatch(

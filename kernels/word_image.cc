@@ -1,6 +1,7 @@
 #include "kernels/word_image.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace vmexe {
 namespace {
@@ -13,8 +14,10 @@ int64_t Reach(const WindowAxis& axis) { return (axis.output - 1) * axis.stride +
 bool IsPadded(const WindowAxis& axis) { return axis.start < 0 || Reach(axis) > axis.input; }
 
 const float** ListAddresses(const float* first, int64_t step, int64_t count, const float** to) {
-#pragma GCC unroll 4
-  for (int64_t i = 0; i < count; ++i) to[i] = first + i * step;
+  // As integers, which the compiler vectorizes.
+  auto address = reinterpret_cast<uintptr_t>(first);
+  for (int64_t i = 0; i < count; ++i, address += step * sizeof(float))
+    std::memcpy(to + i, &address, sizeof(address));
   return to + count;
 }
 

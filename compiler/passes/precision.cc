@@ -10,13 +10,21 @@ namespace {
 // With fewer inputs to a tap, rounding them costs more than the product gains.
 constexpr int64_t kMinInputs = 16;
 
+// Up to so many channels, Winograd's method in float32 is the faster.
+constexpr int64_t kMaxWinogradInputs = 128;
+
+bool SuitsWinograd(const Node& node, const Shape& weights) {
+  const ConvAttrs* conv = node.As(ops::kConv);
+  return conv != nullptr && conv->window.strides.empty() && weights.rank() == 5 && weights[0] == 1 && weights[1] == 3 && weights[2] == 3 && weights[3] <= kMaxWinogradInputs;
+}
+
 bool PaysToRound(const Node& node) {
   if ((node.op != &ops::kMatMul && node.op != &ops::kConv) ||
       node.inputs[1]->type.dtype != DType::kFloat32 || !node.inputs[1]->IsKnown())
     return false;
   const Shape shape = *node.inputs[1]->type.StaticShape();
   return shape.rank() >= 2 && shape.rank() <= 3 + WindowGeometry::kMaxAxes &&
-         shape[shape.rank() - 2] >= kMinInputs;
+         shape[shape.rank() - 2] >= kMinInputs && !SuitsWinograd(node, shape);
 }
 
 class WeightRounder final : public Rewriter {

@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "kernels/simd/integer_steps.cc"
 #include "hwy/foreach_target.h"  // Must precede highway.h.
 #include "hwy/highway.h"
+#include "kernels/simd/scaling-inl.h"
 #include "kernels/simd/steps-inl.h"
 
 HWY_BEFORE_NAMESPACE();

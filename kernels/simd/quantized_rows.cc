@@ -5,6 +5,7 @@
 #include "hwy/foreach_target.h"  // Must precede highway.h.
 #include "hwy/highway.h"
 #include "kernels/simd/dots-inl.h"
+#include "kernels/simd/scaling-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
@@ -63,21 +64,10 @@ HWY_INLINE void ToBytes(SumBlock block, const Scaling& s, std::byte* out, const 
   }
 }
 
-template <typename Rescale>
-void RescaleToBytes(const SumBlock& block, const Scaling& s, int64_t first, std::byte* out) {
-  ToBytes(block, s, out, [&](int64_t column) VMEXE_SIMD_LAMBDA {
-    return Rescale(LoadInts(s.multipliers + first + column),
-                   LoadInts(s.exponents + first + column));
-  });
-}
-
+template <typename Scaler>
 void ScaleToBytes(const SumBlock& block, const Scaling& s, int64_t first, std::byte* out) {
-  ToBytes(block, s, out, [&](int64_t column) VMEXE_SIMD_LAMBDA {
-    return [scale = Whole::Load(s.scales + first + column),
-            shift = Whole::Load(s.shifts + first + column)](Ints sums) VMEXE_SIMD_LAMBDA {
-      return RoundForBytes(hn::ConvertTo(kFloats, sums) * scale + shift);
-    };
-  });
+  ToBytes(block, s, out,
+          [&](int64_t column) VMEXE_SIMD_LAMBDA { return Scaler(s, first + column); });
 }
 
 void ScaleToFloats(SumBlock block, const Scaling& s, int64_t first, Finish finish, float* out) {
@@ -101,12 +91,12 @@ void Scale(const SumBlock& block, const Scaling& s, int64_t first, const Finish&
   switch (s.kind) {
     case Scaling::Kind::kToFloats:
       return ScaleToFloats(block, s, first, finish, reinterpret_cast<float*>(out));
-    case Scaling::Kind::kToBytes: return ScaleToBytes(block, s, first, out);
-    case Scaling::Kind::kRescale: return RescaleToBytes<Rescaler>(block, s, first, out);
+    case Scaling::Kind::kToBytes: return ScaleToBytes<FloatScaler>(block, s, first, out);
+    case Scaling::Kind::kRescale: return ScaleToBytes<FixedScaler<Rescaler>>(block, s, first, out);
     case Scaling::Kind::kRescaleDown:
-      return RescaleToBytes<DownRescaler<true>>(block, s, first, out);
+      return ScaleToBytes<FixedScaler<DownRescaler<true>>>(block, s, first, out);
     case Scaling::Kind::kRescaleRectified:
-      return RescaleToBytes<DownRescaler<false>>(block, s, first, out);
+      return ScaleToBytes<FixedScaler<DownRescaler<false>>>(block, s, first, out);
     case Scaling::Kind::kNone:
       for (int64_t row = 0; row < block.rows; ++row) {
         std::copy_n(block.sums + row * block.stride, block.columns,
@@ -264,6 +254,31 @@ void Depthwise(const DepthwiseWords& d, const SumBlock& block) {
   });
 }
 
+// The last vector overlaps the one before.
+template <typename Bytes>
+HWY_INLINE void MaxOfVectors(Bytes bytes, BytePatch patch, bool is_signed, uint8_t* out) {
+  constexpr auto kSize = static_cast<int64_t>(hn::MaxLanes(Bytes()));
+  const auto flip = hn::Set(bytes, is_signed ? 0x80 : 0);
+  for (int64_t next = 0; next < patch.channels; next += kSize) {
+    const int64_t channel = std::min(next, patch.channels - kSize);
+    auto largest = hn::Zero(bytes);
+    for (int64_t i = 0; i < patch.rows; ++i) {
+      for (int64_t j = 0; j < patch.columns; ++j) {
+        largest = hn::Max(largest, hn::Xor(hn::LoadU(bytes, patch.first + i * patch.row_step +
+                                                                j * patch.column_step + channel),
+                                           flip));
+      }
+    }
+    hn::StoreU(hn::Xor(largest, flip), bytes, out + channel);
+  }
+}
+
+void MaxOfPatch(const BytePatch& patch, bool is_signed, uint8_t* out) {
+  if (patch.channels >= 4 * kLanes)
+    return MaxOfVectors(hn::ScalableTag<uint8_t>(), patch, is_signed, out);
+  MaxOfVectors(hn::CappedTag<uint8_t, kMinPooledBytes>(), patch, is_signed, out);
+}
+
 Extremes FindExtremes(const float* x, int64_t count) {
   constexpr int kChains = 4;
   Vec lows[kChains];
@@ -322,6 +337,11 @@ void SubtractOuterProduct(const SumBlock& block, const int32_t* of_rows,
 HWY_EXPORT(Depthwise);
 void SumDepthwise(const DepthwiseWords& words, const SumBlock& block) {
   HWY_DYNAMIC_DISPATCH(Depthwise)(words, block);
+}
+
+HWY_EXPORT(MaxOfPatch);
+void MaxOfBytes(const BytePatch& patch, bool is_signed, uint8_t* out) {
+  HWY_DYNAMIC_DISPATCH(MaxOfPatch)(patch, is_signed, out);
 }
 
 HWY_EXPORT(FindExtremes);

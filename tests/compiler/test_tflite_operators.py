@@ -456,6 +456,7 @@ def test_other_quantized_operators_are_within_a_step(dtype):
 
 def test_dynamic_range_models():
     weights = bytes_of(int8, 9, 64, scale=RANDOM.uniform(0.001, 0.002, 9), zero_point=0)
+    weights.values = np.maximum(weights.values, -127)  # As the format demands.
     inputs = [noise(5, 64) * float32([[1], [1], [0.1], [0], [0.5]]), weights, noise(9)]
     # An input that is halfway between two steps may go either way.
     one_step = 2 / 255 * 128 * 0.002

@@ -99,14 +99,14 @@ class Problem {
 };
 
 TEST_P(Quantized, MatMul) {
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 120; ++round) {
     const int64_t batch = Uniform(1, 2);
     const int64_t rows = round % 10 == 0 ? 110 : Uniform(1, 14);
     const int64_t depth = OneOf({0, 1, 3, 4, 7, 32, 41});
-    const int64_t columns = OneOf({1, 5, 16, 24, 33, 64, 70, 130});
+    const int64_t columns = OneOf({1, 5, 16, 16, 24, 32, 32, 33, 64, 64, 70, 130});
     const Shape weights = Coin() ? Shape{depth, columns} : Shape{batch, depth, columns};
     const Problem problem(Bytes(EitherByte(), {batch, rows, depth}), Bytes(DType::kInt8, weights),
-                          columns, Coin() ? Shape{batch, rows, 1} : Shape{});
+                          columns, round % 3 == 0 ? Shape{batch, rows, 1} : Shape{});
     ASSERT_TRUE(problem.Gives(ops::kQuantizedMatMul, [&](const Ints& p) {
       double sum = 0;
       for (int64_t k = 0; k < depth; ++k)

@@ -125,6 +125,9 @@ constexpr TypedOperator<SampleAttrs> kSample =
 constexpr TypedOperator<RoiPoolAttrs> kRoiPool =
     Define<RoiPoolShape, RoiPoolKernel>("roi_pool", "R R I -> R");
 
+constexpr TypedOperator<CropAndResizeAttrs> kCropAndResize =
+    Define<CropAndResizeShape, CropAndResizeKernel>("crop_and_resize", "F F I I -> F");
+
 constexpr TypedOperator<TopKAttrs> kTopK = Define<TopKShape, TopKKernel>("top_k", "N I -> N L");
 constexpr TypedOperator<NoAttrs> kNonZero =
     Define<NonZeroShape, NonZeroKernel>("non_zero", "B -> L");
@@ -187,6 +190,7 @@ constexpr const Operator* kAll[] = {&kElementwise,
                                     &kResize,
                                     &kSample,
                                     &kRoiPool,
+                                    &kCropAndResize,
                                     &kTopK,
                                     &kNonZero,
                                     &kUnique,

@@ -75,6 +75,7 @@ extern const TypedOperator<NoAttrs> kRange;
 extern const TypedOperator<ResizeAttrs> kResize;
 extern const TypedOperator<SampleAttrs> kSample;
 extern const TypedOperator<RoiPoolAttrs> kRoiPool;
+extern const TypedOperator<CropAndResizeAttrs> kCropAndResize;
 
 extern const TypedOperator<TopKAttrs> kTopK;
 extern const TypedOperator<NoAttrs> kNonZero;

@@ -1,9 +1,12 @@
-set(onnx_schema compiler/frontends/onnx/onnx)
-add_custom_command(
-  OUTPUT ${PROJECT_BINARY_DIR}/${onnx_schema}.pb.cc ${PROJECT_BINARY_DIR}/${onnx_schema}.pb.h
-  COMMAND protobuf::protoc --cpp_out ${PROJECT_BINARY_DIR} -I ${PROJECT_SOURCE_DIR}
-          ${PROJECT_SOURCE_DIR}/${onnx_schema}.proto
-  DEPENDS ${PROJECT_SOURCE_DIR}/${onnx_schema}.proto)
+set(schemas)
+foreach(schema frontends/onnx/onnx frontends/paddle/program frontends/tensorflow/graph)
+  add_custom_command(
+    OUTPUT ${schema}.pb.cc ${schema}.pb.h
+    COMMAND protobuf::protoc --cpp_out ${PROJECT_BINARY_DIR} -I ${PROJECT_SOURCE_DIR}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${schema}.proto
+    DEPENDS ${schema}.proto)
+  list(APPEND schemas ${CMAKE_CURRENT_BINARY_DIR}/${schema}.pb.cc)
+endforeach()
 
 add_custom_command(
   OUTPUT frontends/tflite/tflite_generated.h
@@ -14,8 +17,9 @@ add_custom_command(
 vmexe_layer(vmexe_compiler
   SOURCES
     codegen.cc compile.cc
-    frontends/detection.cc frontends/einsum.cc frontends/entry.cc frontends/layers.cc
-    frontends/operation.cc frontends/quantization.cc frontends/sequence.cc
+    frontends/detection.cc frontends/einsum.cc frontends/entry.cc frontends/formats.cc
+    frontends/layers.cc frontends/operation.cc frontends/quantization.cc frontends/sequence.cc
+    frontends/tensor_list.cc
     frontends/onnx/containers.cc frontends/onnx/graph_importer.cc frontends/onnx/importer.cc
     frontends/onnx/lower_attention.cc frontends/onnx/lower_containers.cc
     frontends/onnx/lower_control.cc frontends/onnx/lower_conversions.cc
@@ -27,11 +31,21 @@ vmexe_layer(vmexe_compiler
     frontends/onnx/lower_sampling.cc frontends/onnx/lower_signals.cc frontends/onnx/lower_windows.cc
     frontends/onnx/node_context.cc frontends/onnx/operator_table.cc frontends/onnx/schedule.cc
     frontends/onnx/tensors.cc
+    frontends/paddle/block_importer.cc frontends/paddle/importer.cc frontends/paddle/json_program.cc
+    frontends/paddle/lower_detection.cc frontends/paddle/lower_elementwise.cc
+    frontends/paddle/lower_indexing.cc frontends/paddle/lower_movement.cc
+    frontends/paddle/lower_networks.cc frontends/paddle/lower_reductions.cc
+    frontends/paddle/lower_windows.cc frontends/paddle/operator_table.cc
+    frontends/paddle/program_desc.cc frontends/paddle/weights.cc
     frontends/relay/ast.cc frontends/relay/checker.cc frontends/relay/importer.cc
     frontends/relay/lexer.cc frontends/relay/lowering.cc frontends/relay/metadata.cc
     frontends/relay/network_operators.cc frontends/relay/operator_call.cc frontends/relay/parser.cc
     frontends/relay/source.cc frontends/relay/static_value.cc frontends/relay/tensor_operators.cc
     frontends/relay/token_reader.cc
+    frontends/tensorflow/attributes.cc frontends/tensorflow/dataflow.cc
+    frontends/tensorflow/graph_importer.cc frontends/tensorflow/importer.cc
+    frontends/tensorflow/lower_control.cc frontends/tensorflow/lower_detection.cc
+    frontends/tensorflow/lower_layers.cc frontends/tensorflow/lower_lists.cc
     frontends/tf_family/elementwise.cc frontends/tf_family/images.cc frontends/tf_family/indexing.cc
     frontends/tf_family/lowerings.cc frontends/tf_family/movement.cc
     frontends/tf_family/reductions.cc
@@ -47,6 +61,6 @@ vmexe_layer(vmexe_compiler
     passes/indexing_rules.cc passes/layout.cc passes/optimize.cc passes/pack_weights.cc
     passes/peephole.cc passes/precision.cc passes/quantization_rules.cc passes/rewriter.cc
     passes/scaling.cc passes/simplifying_builder.cc passes/sinking.cc passes/suppression_limits.cc
+    ${schemas}
     ${CMAKE_CURRENT_BINARY_DIR}/frontends/tflite/tflite_generated.h
-    ${PROJECT_BINARY_DIR}/${onnx_schema}.pb.cc
   USES vmexe_vm nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)

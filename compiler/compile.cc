@@ -7,8 +7,11 @@
 #include "bytecode/file_format.h"
 #include "bytecode/verifier.h"
 #include "compiler/codegen.h"
+#include "compiler/frontends/formats.h"
 #include "compiler/frontends/onnx/importer.h"
+#include "compiler/frontends/paddle/importer.h"
 #include "compiler/frontends/relay/importer.h"
+#include "compiler/frontends/tensorflow/importer.h"
 #include "compiler/frontends/tflite/importer.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/simplifying_builder.h"
@@ -20,10 +23,13 @@ absl::Status Import(const SourceModel& source, const ImportOptions& options, ir:
                     ir::Builder& builder) {
   if (absl::StartsWith(source.contents.bytes, kFileMagic))
     return InvalidFile(source.Name(), " is already compiled; run it with vmrun");
-  if (!IsTflite(source) && IsRelay(source)) return ImportRelay(source, options, module, builder);
+  const bool is_tflite = IsTflite(source);
+  if (!is_tflite && IsRelay(source)) return ImportRelay(source, options, module, builder);
   if (!options.parameters.empty()) return Unsupported("--params applies to Relay text only");
-  if (IsTflite(source)) return ImportTflite(source, options, module, builder);
-  return ImportOnnx(source, options, module, builder);
+  if (is_tflite) return ImportTflite(source, options, module, builder);
+  VMEXE_RETURN_IF_ERROR(RefuseUnfrozen(source));
+  if (IsGraphDef(source)) return ImportGraphDef(source, options, module, builder);
+  return (IsPaddle(source) ? ImportPaddle : ImportOnnx)(source, options, module, builder);
 }
 
 }  // namespace

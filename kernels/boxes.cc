@@ -46,7 +46,9 @@ absl::Status NmsKernel(const NmsAttrs& attrs, const KernelContext& k) {
   const int64_t problems = scores.shape[0] * classes;
   TensorView& out = k.output();
   SuppressionProblem common = {.count = scores.shape[2],
-                               .centered = attrs.centered,
+                               .form = attrs.form,
+                               .decay = attrs.decay,
+                               .max_candidates = attrs.top_k < 0 ? INT64_MAX : attrs.top_k,
                                .max_accepted = out.shape[0] / problems};
   if (const float* threshold = k.optional_floats(NmsAttrs::kIouThreshold)) {
     common.iou_threshold = *threshold;
@@ -54,7 +56,8 @@ absl::Status NmsKernel(const NmsAttrs& attrs, const KernelContext& k) {
   if (const float* threshold = k.optional_floats(NmsAttrs::kScoreThreshold)) {
     common.score_threshold = *threshold;
   }
-  if (!(common.iou_threshold >= 0 && common.iou_threshold <= 1)) {
+  if (attrs.form < NmsAttrs::Form::kLowAndHigh &&
+      !(common.iou_threshold >= 0 && common.iou_threshold <= 1)) {
     return OutOfRange("the IoU threshold ", common.iou_threshold, " is outside [0, 1]");
   }
 

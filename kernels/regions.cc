@@ -162,16 +162,85 @@ absl::Status PoolRegions(const RoiPoolAttrs& attrs, const KernelContext& k) {
   return absl::OkStatus();
 }
 
-}  // namespace
+// Between two pixels of an axis, which are given as offsets. They are negative outside the image.
+struct GridPoint {
+  int64_t low;
+  int64_t high;
+  float share;
+};
 
-absl::Status RoiPoolKernel(const RoiPoolAttrs& attrs, const KernelContext& k) {
+GridPoint PointOfGrid(const CropAndResizeAttrs& attrs, float from, float to, int64_t index,
+                      int64_t points, int64_t pixels, int64_t stride) {
+  const auto last = static_cast<float>(pixels - 1);
+  float at = points > 1 ? from * last + static_cast<float>(index) *
+                                            ((to - from) * last / static_cast<float>(points - 1))
+                        : 0.5f * (from + to) * last;
+  if (!(at >= 0 && at <= last)) return {-1, -1, 0};
+  if (attrs.nearest) at = std::round(at);
+  const int64_t low = std::min(static_cast<int64_t>(at), pixels - 1);
+  const float share = at - static_cast<float>(low);
+  return {low * stride, std::min(low + (share > 0), pixels - 1) * stride, share};
+}
+
+void SampleRow(const CropAndResizeAttrs& attrs, const float* image, GridPoint row,
+               absl::Span<const GridPoint> columns, int64_t channels, float* out) {
+  for (const GridPoint column : columns) {
+    if (row.low < 0 || column.low < 0) {
+      out = std::fill_n(out, channels, attrs.extrapolation);
+      continue;
+    }
+    const auto along = [&](const float* line) {
+      return line[column.low] + (line[column.high] - line[column.low]) * column.share;
+    };
+    for (int64_t c = 0; c < channels; ++c) {
+      const float top = along(image + row.low + c);
+      *out++ = top + (along(image + row.high + c) - top) * row.share;
+    }
+  }
+}
+
+absl::Status CheckImages(const KernelContext& k) {
   const int64_t images = k.input(0).shape[0];
   for (int64_t region = 0; region < k.output().shape[0]; ++region) {
     if (const int64_t image = k.input(2).IntegerAt(region); image < 0 || image >= images) {
       return OutOfRange("region ", region, " names image ", image, " of ", images);
     }
   }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status RoiPoolKernel(const RoiPoolAttrs& attrs, const KernelContext& k) {
+  VMEXE_RETURN_IF_ERROR(CheckImages(k));
   return VisitReal(k.input(0).dtype, [&]<typename T>(T) { return PoolRegions<T>(attrs, k); });
+}
+
+absl::Status CropAndResizeKernel(const CropAndResizeAttrs& attrs, const KernelContext& k) {
+  VMEXE_RETURN_IF_ERROR(CheckImages(k));
+  const Shape& in = k.input(0).shape;
+  const Shape& out = k.output().shape;
+  const int64_t channels = out[3];
+  VMEXE_ASSIGN_OR_RETURN(const PerWorker<GridPoint> all_columns,
+                         k.ScratchPerWorker<GridPoint>(out[2], k.threads));
+  ParallelFor(k.threads, out[0], static_cast<double>(out.Count(1, 3) * (8 + channels / 2)),
+              [&](int64_t region, int64_t end, int worker) {
+                GridPoint* columns = all_columns[worker];
+                for (; region < end; ++region) {
+                  const float* box = k.input(1).floats() + 4 * region;
+                  const float* image =
+                      k.input(0).floats() + k.input(2).IntegerAt(region) * in.CountFrom(1);
+                  for (int64_t x = 0; x < out[2]; ++x)
+                    columns[x] = PointOfGrid(attrs, box[1], box[3], x, out[2], in[2], channels);
+                  for (int64_t y = 0; y < out[1]; ++y) {
+                    const GridPoint row =
+                        PointOfGrid(attrs, box[0], box[2], y, out[1], in[1], in[2] * channels);
+                    SampleRow(attrs, image, row, {columns, static_cast<size_t>(out[2])}, channels,
+                              k.output().floats() + (region * out[1] + y) * out[2] * channels);
+                  }
+                }
+              });
+  return absl::OkStatus();
 }
 
 }  // namespace vmexe

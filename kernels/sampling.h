@@ -11,6 +11,7 @@ absl::Status RangeKernel(const KernelContext& k);
 absl::Status ResizeKernel(const ResizeAttrs& attrs, const KernelContext& k);
 absl::Status SampleKernel(const SampleAttrs& attrs, const KernelContext& k);
 absl::Status RoiPoolKernel(const RoiPoolAttrs& attrs, const KernelContext& k);
+absl::Status CropAndResizeKernel(const CropAndResizeAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe
 

@@ -8,20 +8,45 @@
 namespace vmexe {
 namespace {
 
+using Form = NmsAttrs::Form;
+
 Box BoxAt(const SuppressionProblem& problem, int64_t index) {
   const float* c = problem.coordinates + index * problem.stride;
+  const bool is_centered = problem.form == Form::kCentered;
+  const bool orders = problem.form < Form::kLowAndHigh;
   Box box;
   for (int axis = 0; axis < 2; ++axis) {
-    const float a = problem.centered ? c[axis] - c[axis + 2] / 2 : c[axis];
-    const float b = problem.centered ? c[axis] + c[axis + 2] / 2 : c[axis + 2];
-    box.low[axis] = std::min(a, b);
-    box.high[axis] = std::max(a, b);
+    const float a = is_centered ? c[axis] - c[axis + 2] / 2 : c[axis];
+    const float b = is_centered ? c[axis] + c[axis + 2] / 2 : c[axis + 2];
+    box.low[axis] = orders ? std::min(a, b) : a;
+    box.high[axis] = orders ? std::max(a, b) : b;
   }
-  box.area = (box.high[0] - box.low[0]) * (box.high[1] - box.low[1]);
+  const float extents[] = {box.high[0] - box.low[0], box.high[1] - box.low[1]};
+  const float extra = problem.form == Form::kPixels;
+  box.area = std::min(extents[0], extents[1]) < 0 ? 0 : (extents[0] + extra) * (extents[1] + extra);
   box.group = problem.classes != nullptr && !problem.across_classes
                   ? problem.classes[index * problem.stride]
                   : 0;
   return box;
+}
+
+// For the forms that take their corners as given.
+bool TouchesAny(const Box& box, const BoxList& list, int64_t count, float extra, float threshold) {
+  for (int64_t i = 0; i < count; ++i) {
+    const BoxBlock& block = list.begin()[i / BoxBlock::kSize];
+    const int64_t place = i % BoxBlock::kSize;
+    float shared = 1;
+    bool is_apart = false;
+    for (int axis = 0; axis < 2; ++axis) {
+      is_apart |=
+          block.low[axis][place] > box.high[axis] || block.high[axis][place] < box.low[axis];
+      shared *= std::min(box.high[axis], block.high[axis][place]) -
+                std::max(box.low[axis], block.low[axis][place]) + extra;
+    }
+    if (!((is_apart ? 0 : shared / (box.area + block.area[place] - shared)) <= threshold))
+      return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -38,9 +63,8 @@ absl::StatusOr<Suppressor> Suppressor::Create(int64_t count, int64_t max_accepte
 }
 
 int64_t Suppressor::Run(const SuppressionProblem& problem, int worker, Survivor* survivors) const {
-  const float threshold = problem.suppresses_at_threshold
-                              ? std::nextafter(problem.iou_threshold, 0.0f)
-                              : problem.iou_threshold;
+  float threshold = problem.suppresses_at_threshold ? std::nextafter(problem.iou_threshold, 0.0f)
+                                                    : problem.iou_threshold;
   Ranking ranking(problem.scores, problem.count, problem.score_threshold,
                   std::min(problem.max_accepted, problem.count) * 3 / 2, indices_ + worker * count_,
                   keys_ + worker * count_);
@@ -57,7 +81,11 @@ int64_t Suppressor::Run(const SuppressionProblem& problem, int worker, Survivor*
       const int32_t index = band[i];
       if (!problem.passes_non_positive || problem.scores[index] > 0) {
         const Box box = BoxAt(problem, index);
-        if (OverlapsAny(box, suppressing, threshold)) continue;
+        if (problem.form < Form::kLowAndHigh
+                ? OverlapsAny(box, suppressing, threshold)
+                : TouchesAny(box, suppressing, accepted, problem.form == Form::kPixels, threshold))
+          continue;
+        if (problem.decay < 1 && threshold > 0.5f) threshold *= problem.decay;
         if (problem.classes == nullptr || problem.classes[index * problem.stride] >= 0) {
           suppressing.push_back(box);
         }

@@ -8,6 +8,7 @@
 #include "absl/types/span.h"
 #include "kernels/kernel_context.h"
 #include "kernels/simd/overlap.h"
+#include "shape_funcs/boxes.h"
 
 namespace vmexe {
 
@@ -21,9 +22,10 @@ struct SuppressionProblem {
   // `across_classes` a box suppresses only its own class.
   const float* classes = nullptr;
 
-  bool centered = false;  // A centre and extents, or two corners in any order.
+  NmsAttrs::Form form = NmsAttrs::Form::kCorners;
   bool across_classes = false;
   float iou_threshold = 0;
+  float decay = 1;
   bool suppresses_at_threshold = false;  // Needs a positive threshold.
   // Candidates score above it. Without one, NaN scores come last.
   std::optional<float> score_threshold;

@@ -13,8 +13,23 @@ namespace vmexe {
 struct NmsAttrs {
   enum Operand { kBoxes, kScores, kLimit, kIouThreshold, kScoreThreshold };
 
-  bool centered = false;  // Boxes are a centre and extents, not two corners.
-  void Visit(AttributeVisitor& v) { v.Field("centered", centered); }
+  // In the last two, as in Paddle, a box with flipped corners has no area, and boxes that touch
+  // but have none suppress each other.
+  enum class Form : uint8_t {
+    kCorners,   // Two opposite ones.
+    kCentered,  // A centre and extents.
+    kLowAndHigh,
+    kPixels,  // The first and the last, so that extents are one more.
+  };
+  Form form = Form::kCorners;
+  int64_t top_k = -1;  // Unless it is negative, only so many boxes of a class are looked at.
+  float decay = 1;     // Each box that stays multiplies a threshold above 0.5 by it.
+
+  void Visit(AttributeVisitor& v) {
+    v.Choice("form", form, {"corners", "centered", "low_and_high", "pixels"});
+    v.Field("top_k", top_k);
+    v.Field("decay", decay);
+  }
 };
 absl::Status NmsShape(const NmsAttrs& attrs, ShapeContext& c);
 

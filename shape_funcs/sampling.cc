@@ -68,6 +68,15 @@ void KeepAspectRatio(const ResizeAttrs& attrs, Dims& out, ShapeContext& c) {
   }
 }
 
+absl::Status RegionsShape(Dim height, Dim width, ShapeContext& c) {
+  if (c.rank(0) != 4 || c.rank(1) != 2)
+    return ShapeMismatch("expected images of rank 4 and boxes of rank 2");
+  c.Require(Equal(c.size(1, 1), 4), "a box must have 4 coordinates");
+  c.Require(Less(0, c.size(0, 1)) * Less(0, c.size(0, 2)), "the image is empty");
+  const Dim boxes = c.Unify(c.size(1, 0), c.count(2), "the numbers of boxes and of their images");
+  return c.SetOutput(0, {boxes, height, width, c.size(0, 3)});
+}
+
 }  // namespace
 
 absl::Status RangeShape(const NoAttrs& /*attrs*/, ShapeContext& c) {
@@ -137,14 +146,16 @@ absl::Status SampleShape(const SampleAttrs& /*attrs*/, ShapeContext& c) {
 }
 
 absl::Status RoiPoolShape(const RoiPoolAttrs& attrs, ShapeContext& c) {
-  if (c.rank(0) != 4 || c.rank(1) != 2)
-    return ShapeMismatch("expected images of rank 4 and boxes of rank 2");
   if (attrs.samples < 0 || attrs.samples > INT16_MAX)
     return OutOfRange("'samples' cannot be ", attrs.samples);
-  c.Require(Equal(c.size(1, 1), 4), "a box must have 4 coordinates");
-  c.Require(Less(0, c.size(0, 1)) * Less(0, c.size(0, 2)), "the image is empty");
-  const Dim boxes = c.Unify(c.size(1, 0), c.count(2), "the numbers of boxes and of their images");
-  return c.SetOutput(0, {boxes, attrs.height, attrs.width, c.size(0, 3)});
+  return RegionsShape(attrs.height, attrs.width, c);
+}
+
+absl::Status CropAndResizeShape(const CropAndResizeAttrs& /*attrs*/, ShapeContext& c) {
+  Dims sizes;
+  VMEXE_RETURN_IF_ERROR(c.ReadList(3, sizes));
+  return sizes.size() == 2 ? RegionsShape(sizes[0], sizes[1], c)
+                           : ShapeMismatch("expected two sizes");
 }
 
 }  // namespace vmexe

@@ -105,6 +105,20 @@ struct RoiPoolAttrs {
 };
 absl::Status RoiPoolShape(const RoiPoolAttrs& attrs, ShapeContext& c);
 
+// crop_and_resize(x [batch, y, x, channels], boxes [n, 4], images [n], sizes [2]): an even grid of
+// samples from corner to corner of each box (y1, x1, y2, x2), in which 0 and 1 are the centres of
+// the first and the last pixel. A grid of one lies in the middle.
+struct CropAndResizeAttrs {
+  bool nearest = false;     // Otherwise bilinear.
+  float extrapolation = 0;  // What lies beyond those centres.
+
+  void Visit(AttributeVisitor& v) {
+    v.Field("nearest", nearest);
+    v.Field("extrapolation", extrapolation);
+  }
+};
+absl::Status CropAndResizeShape(const CropAndResizeAttrs& attrs, ShapeContext& c);
+
 }  // namespace vmexe
 
 #endif  // VMEXE_SHAPE_FUNCS_SAMPLING_H_

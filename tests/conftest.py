@@ -13,6 +13,7 @@ def pytest_addoption(parser):
     parser.addoption("--bin", type=Path, default=ROOT / "build/bin", help="where vmc and vmrun are")
     parser.addoption("--graphs", type=int, default=200, help="how many random graphs to try")
     parser.addoption("--models", action="store_true", help="download or export real models too")
+    parser.addoption("--frameworks", action="store_true", help="compare with TensorFlow and Paddle")
 
 
 def pytest_configure(config):
@@ -30,4 +31,5 @@ def relay(tools):
 
 
 def pytest_ignore_collect(collection_path, config):
-    return (collection_path == ROOT / "tests/models" and not config.getoption("--models")) or None
+    optional = [tier for tier in ("models", "frameworks") if not config.getoption(tier)]
+    return any(collection_path == ROOT / "tests" / tier for tier in optional) or None

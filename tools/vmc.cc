@@ -10,7 +10,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "compiler/compile.h"
+#include "compiler/frontends/formats.h"
 #include "compiler/frontends/onnx/importer.h"
+#include "compiler/frontends/paddle/importer.h"
+#include "compiler/frontends/tensorflow/importer.h"
 #include "compiler/frontends/tflite/importer.h"
 #include "compiler/ir/printer.h"
 #include "tools/command.h"
@@ -26,8 +29,11 @@ constexpr const char* kExamples = R"(Examples:
   vmc model.relay --params weights.npz             bind weights by name
   vmc model.onnx --emit ir                         show the optimized graph)";
 
-const std::map<std::string, std::string (*)()> kOperatorLists = {{"onnx", OnnxOperatorTables},
-                                                                 {"tflite", TfliteOperatorList}};
+const std::map<std::string, std::string (*)()> kOperatorLists = {
+    {"onnx", OnnxOperatorTables},
+    {"tflite", TfliteOperatorList},
+    {"tensorflow", GraphDefOperatorList},
+    {"paddle", PaddleOperatorList}};
 
 struct Arguments {
   std::string model;
@@ -70,9 +76,12 @@ void AddShape(const std::string& text, ImportOptions& options) {
 
 void Declare(CLI::App& app, Arguments& arguments) {
   app.description(
-      "Compiles an ONNX model or Relay text into a .vmexe file that runs at any shape.");
+      "Compiles an ONNX, TFLite, TensorFlow or Paddle model, or Relay text, into a .vmexe "
+      "file\nthat runs at any shape.");
   app.footer(kExamples);
-  app.add_option("MODEL", arguments.model, "The model to compile")->required()->type_name("");
+  app.add_option("MODEL", arguments.model, "The model to compile, or a Paddle model's folder")
+      ->required()
+      ->type_name("");
   app.add_option("-o,--output", arguments.output,
                  "Where to write; by default MODEL with the extension .vmexe")
       ->type_name("FILE");
@@ -126,8 +135,11 @@ absl::Status Compile(const Arguments& arguments) {
   if (!arguments.parameters.empty()) {
     VMEXE_ASSIGN_OR_RETURN(options.import.parameters, ReadParameters(arguments.parameters));
   }
-  VMEXE_ASSIGN_OR_RETURN(const FileContents contents, ReadFile(arguments.model));
-  const SourceModel source = {contents, arguments.model};
+  options.import.note = [&](const std::string& sentence) {
+    line.Clear();
+    std::cerr << "vmc: " << sentence << "\n";
+  };
+  VMEXE_ASSIGN_OR_RETURN(const SourceModel source, OpenModel(arguments.model));
   VMEXE_ASSIGN_OR_RETURN(const ir::Module module, CompileToIr(source, options));
   if (!arguments.emit.empty()) {
     line.Clear();
@@ -136,7 +148,7 @@ absl::Status Compile(const Arguments& arguments) {
   }
   line.Show("writing", 0);
   VMEXE_ASSIGN_OR_RETURN(const Program program, Assemble(module));
-  const std::string beside = std::filesystem::path(arguments.model).replace_extension(".vmexe");
+  const std::string beside = std::filesystem::path(source.path).replace_extension(".vmexe");
   return WriteExecutable(program, arguments.output.empty() ? beside : arguments.output, source);
 }
 

@@ -12,6 +12,7 @@
 #include "api/python/module.h"
 #include "bytecode/file_format.h"
 #include "compiler/codegen.h"
+#include "compiler/frontends/formats.h"
 #include "pybind11/stl.h"
 
 namespace py = pybind11;
@@ -35,7 +36,7 @@ absl::StatusOr<Program> Fulfil(Request request) {
   if (request.bytes) {
     source.contents = FileContents::CopyOf({request.bytes->data(), request.bytes->size()});
   } else {
-    VMEXE_ASSIGN_OR_RETURN(source.contents, ReadFile(request.path));
+    VMEXE_ASSIGN_OR_RETURN(source, OpenModel(request.path));
   }
   if (request.parameters) {
     VMEXE_ASSIGN_OR_RETURN(request.options.import.parameters, ReadParameters(*request.parameters));

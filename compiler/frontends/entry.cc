@@ -55,6 +55,20 @@ Port PortOfSizes(std::string name, DType dtype, const std::optional<std::vector<
   return port;
 }
 
+std::optional<Port> InferPort(
+    const std::string& name,
+    absl::FunctionRef<absl::Status(const ImportOptions&, ir::Module&, ir::Builder&)> import) {
+  ir::Module upstream;
+  ir::Builder builder(upstream);
+  if (!import({.outputs = {name}}, upstream, builder).ok() ||
+      upstream.functions[0].results.size() != 1)
+    return std::nullopt;
+  Port port = ir::PortFor(name, upstream.functions[0].body->results[0]->type);
+  for (size_t axis = 0; port.shape && axis < port.shape->size(); ++axis)
+    (*port.shape)[axis].label.clear();
+  return port;
+}
+
 absl::Status RefuseAll(const MissingOperators& missing, absl::string_view model) {
   if (missing.empty()) return absl::OkStatus();
   const auto format = [](std::string* out, const auto& entry) {

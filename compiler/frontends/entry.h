@@ -28,6 +28,11 @@ absl::Status OverrideShape(const ImportOptions& options, Port& port);
 // A port of these sizes, where any negative one is dynamic.
 Port PortOfSizes(std::string name, DType dtype, const std::optional<std::vector<int64_t>>& sizes);
 
+// The type of a tensor inside a graph, if `import` can make it the only output of a module.
+std::optional<Port> InferPort(
+    const std::string& name,
+    absl::FunctionRef<absl::Status(const ImportOptions&, ir::Module&, ir::Builder&)> import);
+
 // How often each operator that has no lowering occurs.
 using MissingOperators = std::map<std::string, int>;
 absl::Status RefuseAll(const MissingOperators& missing, absl::string_view model = "the model");

@@ -59,6 +59,14 @@ Term NearestAlong(Term x, int64_t axis, Term size, Term step, float offset, Fn r
   return x.Gather(axis, Min(positions.Apply(rounding).As(DType::kInt64), x.Size(axis) - 1));
 }
 
+Term SampleGrid(Term x, Term grid, int spatial, const SampleAttrs& attrs) {
+  const Term shares = grid.As(x.dtype()).Reverse(-1) + 1;
+  const Term sizes = x.Sizes(2).As(x.dtype());
+  const Term points =
+      attrs.corners_are_centres ? shares / 2 * (sizes - 1) : (shares * sizes - 1) / 2;
+  return ChannelsFirst(ChannelsLast(x, spatial).Invoke(ops::kSample, {points}, attrs), spatial);
+}
+
 Term Stack(ir::Builder& b, const ir::Values& parts, int64_t axis) {
   ir::Values rows;
   for (ir::Value* part : parts) rows.push_back(Term(b, part).Unsqueeze(axis));

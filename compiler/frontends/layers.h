@@ -38,6 +38,9 @@ ir::Term PoolImage(ir::Term image, const PoolAttrs& attrs);
 ir::Term NearestAlong(ir::Term x, int64_t axis, ir::Term size, ir::Term step, float offset,
                       Fn rounding);
 
+// Of a channels-first image. The grid's coordinates run from -1 to 1, and list the last axis first.
+ir::Term SampleGrid(ir::Term x, ir::Term grid, int spatial, const SampleAttrs& attrs);
+
 inline ir::Term SwapLastAxes(ir::Term x, int rank) {
   return x.Transpose(Axes({}, 0, rank - 2, {rank - 1, rank - 2}));
 }

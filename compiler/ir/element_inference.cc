@@ -100,6 +100,17 @@ std::optional<Dims> ElementsOfReduction(Reduction kind, const Type& operand, int
   return Dims{Narrowed(total, operand.dtype)};
 }
 
+std::optional<Dims> ElementsOfRange(const Values& bounds, int64_t count) {
+  const std::optional<Dims>& start = bounds[0]->type.elements;
+  const std::optional<Dims>& step = bounds[2]->type.elements;
+  if (!start || !step || start->size() != 1 || step->size() != 1) return std::nullopt;
+  Dims elements;
+  for (int64_t i = 0; i < count; ++i) {
+    elements.push_back(Narrowed(start->front() + step->front() * i, bounds[0]->type.dtype));
+  }
+  return elements;
+}
+
 // Runs the kernel on places in a table of the operands' elements.
 std::optional<Dims> ElementsMoved(const Operator& op, const void* attrs, const Values& operands,
                                   Evaluator& evaluator) {
@@ -143,6 +154,7 @@ std::optional<Dims> InferElements(const Operator& op, const void* attrs, const V
   if (!count) return std::nullopt;
   if (&op == &ops::kShapeOf) return operands[0]->type.shape;
   if (&op == &ops::kElementwise) return ElementsOfChain(*op.chain(attrs), operands, *count);
+  if (&op == &ops::kRange) return ElementsOfRange(operands, *count);
   if (&op == &ops::kReduce) {
     return ElementsOfReduction(static_cast<const ReduceAttrs*>(attrs)->kind, operands[0]->type,
                                *count);

@@ -15,7 +15,8 @@ constexpr int64_t kMaxWinogradInputs = 128;
 
 bool SuitsWinograd(const Node& node, const Shape& weights) {
   const ConvAttrs* conv = node.As(ops::kConv);
-  return conv != nullptr && conv->window.strides.empty() && weights.rank() == 5 && weights[0] == 1 && weights[1] == 3 && weights[2] == 3 && weights[3] <= kMaxWinogradInputs;
+  return conv != nullptr && conv->window.strides.empty() && weights.rank() == 5 &&
+         weights[0] == 1 && weights[1] == 3 && weights[2] == 3 && weights[3] <= kMaxWinogradInputs;
 }
 
 bool PaysToRound(const Node& node) {

@@ -167,6 +167,11 @@ const std::map<std::string, Sample (*)()>& Samplers() {
          const HostTensor x = Any(2);
          return InBytes({{x, x}});
        }},
+      {"crop_and_resize",
+       [] {
+         return Sample{{Image(), Noise({2, 4}), Int64s({0, 0}), Int64s(Sizes(2))},
+                       {Flag("nearest")}};
+       }},
       {"dynamic_quantize",
        [] {
          return Sample{{Any(Uniform(1, 3))}, {Flag("per_row")}};

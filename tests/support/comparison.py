@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnxruntime
+import pytest
 import vmexe
 from onnx.reference import ReferenceEvaluator
 
@@ -30,8 +31,11 @@ def assert_same(actual, expected, rtol=1e-4, atol=1e-5):
                 np.testing.assert_array_equal(got, want)
 
 
-def both_levels(model):
-    return [vmexe.InferenceSession(vmexe.compile(model, optimize=level)) for level in (False, True)]
+def both_levels(model, **options):
+    return [
+        vmexe.InferenceSession(vmexe.compile(model, optimize=level, **options))
+        for level in (False, True)
+    ]
 
 
 def unoptimized_onnxruntime(model):
@@ -55,3 +59,28 @@ def assert_matches_onnxruntime(model, *input_sets, **tolerances):
 
 def assert_matches_reference(model, *input_sets, **tolerances):
     assert_matches(ReferenceEvaluator(model), model, input_sets, **tolerances)
+
+
+def assert_gives(model, values, expected, **options):
+    """`expected` lists the outputs, or is the kind of error."""
+    for session in both_levels(model, **options):
+        feeds = dict(zip([port.name for port in session.get_inputs()], values, strict=True))
+        if isinstance(expected, str):
+            with pytest.raises(vmexe.Error) as caught:
+                session.run(None, feeds)
+            assert caught.value.kind == expected
+        else:
+            assert_same(session.run(None, feeds), expected, rtol=0, atol=1e-6)
+
+
+def assert_survives_damage(model, rounds=300):
+    """Each damaged copy compiles or is refused, and most that are cut off are refused."""
+    refused = 0
+    for place in RANDOM.integers(1, len(model), rounds):
+        changed = model[:place] + RANDOM.bytes(1) + model[place + 1 :]
+        for damaged in (model[:place], changed):
+            try:
+                vmexe.compile(damaged)
+            except vmexe.Error:
+                refused += 1
+    assert refused > rounds / 2

@@ -34,6 +34,8 @@ def load(model: Model, threads: int, optimize: bool) -> _native.Session:
                 contents = (
                     file.read(len(_native.MAGIC)) if file.seekable() else (model := file.read())
                 )
+        except IsADirectoryError:
+            contents = b""
         except OSError as error:
             raise IoError(f"cannot open '{model!s}': {error.strerror}") from error
     else:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <functional>
 
 #include "compiler/frontends/entry.h"
 #include "compiler/frontends/onnx/graph_importer.h"
@@ -108,16 +109,8 @@ class ModelImporter {
   // The type of a tensor inside the graph is inferred, if what leads to it can be
   // imported. Otherwise its annotation, which may be stale, gives only the dtype.
   absl::StatusOr<Port> InnerPort(const std::string& name) const {
-    ir::Module upstream;
-    ir::Builder builder(upstream);
-    if (Import({.outputs = {name}}, upstream, builder).ok() &&
-        upstream.functions[0].results.size() == 1) {
-      Port port = ir::PortFor(name, upstream.functions[0].body->results[0]->type);
-      for (size_t axis = 0; port.shape && axis < port.shape->size(); ++axis) {
-        (*port.shape)[axis].label.clear();
-      }
-      return port;
-    }
+    if (std::optional<Port> port = InferPort(name, std::bind_front(&ModelImporter::Import, this)))
+      return *std::move(port);
     const ValueInfo* annotation = FindInfo(graph_.value_infos(), name);
     if (annotation == nullptr) {
       return TypeError(

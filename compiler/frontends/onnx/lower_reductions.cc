@@ -98,7 +98,7 @@ Values NonMaxSuppression(NodeContext& n) {
   return {n.builder().Invoke(
       ops::kNms,
       {n.Input(0), n.Input(1), n.OptionalInput(2), n.OptionalInput(3), n.OptionalInput(4)},
-      {n.Flag("center_point_box")})};
+      {n.Flag("center_point_box") ? NmsAttrs::Form::kCentered : NmsAttrs::Form::kCorners})};
 }
 
 Values Unique(NodeContext& n) {

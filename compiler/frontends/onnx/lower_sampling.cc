@@ -63,13 +63,7 @@ Values GridSample(NodeContext& n) {
       n.Choice<Outside>("padding_mode", {"zeros", "border", "reflection"}),
       n.Flag("align_corners")};
   const Term x = IsFloat(n.Input(0).dtype()) ? n.Input(0) : n.Input(0).As(DType::kFloat64);
-  // A grid's coordinates run from -1 to 1, and list the last axis first.
-  const Term shares = n.Input(1).As(x.dtype()).Reverse(-1) + 1;
-  const Term sizes = x.Sizes(2).As(x.dtype());
-  const Term points =
-      attrs.corners_are_centres ? shares / 2 * (sizes - 1) : (shares * sizes - 1) / 2;
-  return {ChannelsFirst(ChannelsLast(x, spatial).Invoke(ops::kSample, {points}, attrs), spatial)
-              .As(n.Input(0).dtype())};
+  return {SampleGrid(x, n.Input(1), spatial, attrs).As(n.Input(0).dtype())};
 }
 
 Values AffineGrid(NodeContext& n) {

@@ -54,6 +54,11 @@ Values ScatterNd(const Operation& n) {
               .As(updates.dtype())};
 }
 
+template <Update kUpdate>
+Values TensorScatter(const Operation& n) {
+  return {n.Input(0).Invoke(ops::kScatterNd, {n.Input(1), n.Input(2)}, {kUpdate})};
+}
+
 Values SparseToDense(const Operation& n) {
   const Term sizes = n.Input(1);
   const Term indices = n.Input(0).Reshape({-1, sizes.Size(0)});
@@ -122,6 +127,8 @@ constexpr Lowering kLowerings[] = {
     {"Slice", Slice},
     {"SparseToDense", SparseToDense},
     {"StridedSlice", StridedSliceOperator},
+    {"TensorScatterAdd", TensorScatter<Update::kAdd>},
+    {"TensorScatterUpdate", TensorScatter<Update::kReplace>},
     {"UnsortedSegmentMax", UnsortedSegments<Update::kMax>},
     {"UnsortedSegmentMin", UnsortedSegments<Update::kMin>},
     {"UnsortedSegmentProd", UnsortedSegments<Update::kMultiply>},

@@ -42,6 +42,23 @@ Values ReverseSequence(const Operation& n) {
       ReverseSequences(n.Input(0), n.Input(1), n.Integer("seq_dim"), n.Integer("batch_dim", 0))};
 }
 
+Values ConcatV2(const Operation& n) {
+  return {n.builder().Invoke(ops::kConcat, n.Inputs(/*dropped=*/1),
+                             {n.KnownInteger(n.Input(n.num_inputs() - 1))})};
+}
+
+Values Concat(const Operation& n) {
+  const Values inputs = n.Inputs();
+  return {n.builder().Invoke(ops::kConcat, Values(inputs.begin() + 1, inputs.end()),
+                             {n.KnownInteger(inputs[0])})};
+}
+
+Values ShapeN(const Operation& n) {
+  Values shapes = n.Inputs();
+  for (Value*& value : shapes) value = n.With(value).Sizes().As(n.Type("out_type", DType::kInt32));
+  return shapes;
+}
+
 Values Squeeze(const Operation& n) {
   const std::vector<int64_t> axes = n.Integers("squeeze_dims");
   return {n.Input(0).Invoke(ops::kSqueeze, {axes.empty() ? nullptr : List(n.builder(), axes)})};
@@ -138,6 +155,8 @@ constexpr Lowering kLowerings[] = {
     {"BatchToSpaceND", BatchToSpaceNd},
     {"BroadcastArgs", BroadcastArgs},
     {"BroadcastTo", BroadcastTo},
+    {"Concat", Concat},
+    {"ConcatV2", ConcatV2},
     {"ExpandDims", ExpandDims},
     {"Fill", Fill},
     {"MirrorPad", MirrorPad},
@@ -151,6 +170,7 @@ constexpr Lowering kLowerings[] = {
     {"ReverseSequence", ReverseSequence},
     {"ReverseV2", ReverseV2},
     {"Shape", ShapeOperator},
+    {"ShapeN", ShapeN},
     {"Size", Size},
     {"SpaceToBatchND", SpaceToBatchNd},
     {"Split", Split},

@@ -45,6 +45,7 @@ void ChainRunner::Bind(absl::Span<const TensorView* const> operands, const Tenso
     types[i] = operands[i]->dtype;
     operands_[i].data = operands[i]->data;
     operands_[i].element_size = operands[i]->element_size();
+    operands_[i].is_pattern = false;
   }
   out_ = out.data;
   out_element_size_ = out.element_size();
@@ -65,6 +66,23 @@ void ChainRunner::Bind(absl::Span<const TensorView* const> operands, const Tenso
           ? kMaxElements
           : std::min(kMaxTileSize, kTemporaryBytes >> std::bit_width(bytes_per_element - 1));
   MergeAxes(operands, out.shape);
+  if (sizes_[0] % kPatternRows != 0 && sizes_[1] >= 4 * kPatternRows) MakePatterns();
+}
+
+void ChainRunner::MakePatterns() {
+  int64_t used = 0;
+  for (Operand& operand : absl::MakeSpan(operands_, num_operands_)) {
+    const int64_t bytes = sizes_[0] * operand.element_size;
+    const bool is_one_row =
+        operand.strides[0] != 0 && std::all_of(operand.strides + 1, operand.strides + num_axes_,
+                                               [](int64_t stride) { return stride == 0; });
+    if (!is_one_row || used + bytes * kPatternRows > std::ssize(patterns_)) continue;
+    std::byte* const pattern = patterns_ + used;
+    for (int row = 0; row < kPatternRows; ++row, used += bytes)
+      std::copy_n(operand.data, bytes, patterns_ + used);
+    operand.data = pattern;
+    operand.is_pattern = has_patterns_ = true;
+  }
 }
 
 void ChainRunner::MergeAxes(absl::Span<const TensorView* const> operands, const Shape& shape) {
@@ -108,7 +126,8 @@ void ChainRunner::Run(int64_t begin, int64_t end) const {
     const int64_t budget = std::min(left, tile_size_);
     const int64_t columns = std::min(width - column, budget);
     const bool many_rows = columns == width && budget >= 2 * width;
-    const int64_t rows = many_rows ? std::min(budget / width, sizes_[1] - row % sizes_[1]) : 1;
+    int64_t rows = many_rows ? std::min(budget / width, sizes_[1] - row % sizes_[1]) : 1;
+    if (has_patterns_ && rows > kPatternRows) rows -= rows % kPatternRows;
     RunTile(row, column, rows, columns);
     left -= rows * columns;
     column += columns;
@@ -141,21 +160,32 @@ void ChainRunner::RunTile(int64_t row, int64_t column, int64_t rows, int64_t col
   alignas(kAlignment) std::byte temporaries[kTemporaryBytes];
   const int num_steps = static_cast<int>(chain_.steps().size());
   for (int s = 0; s < num_steps; ++s) {
-    const Chain::Step& step = chain_.steps()[s];
     Strip& result = strips[Chain::StepRef(s)];
     result = s + 1 == num_steps
                  ? Strip{out_ + (row * sizes_[0] + column) * out_element_size_, columns, false}
                  : Strip{temporaries + chain_.temporary(s) * tile_size_ * temporary_element_size_,
                          columns, false};
-    // Short rows waste lanes, so they are joined when no argument tells them apart.
-    bool joinable = true;
-    Strip arguments[kMaxArity];
-    for (int i = 0; i < Arity(step.fn); ++i) {
-      arguments[i] = strips[step.arguments[i]];
-      joinable &= arguments[i].row_stride == (arguments[i].repeats ? 0 : columns);
-    }
-    steps_[s](arguments, result, joinable ? 1 : rows, joinable ? rows * columns : columns);
+    RunStep(s, strips, rows, columns);
   }
+}
+
+// Short rows waste lanes, so they are joined as far as no argument tells them apart.
+void ChainRunner::RunStep(int index, const Strip* strips, int64_t rows, int64_t columns) const {
+  const Chain::Step& step = chain_.steps()[index];
+  Strip result = strips[Chain::StepRef(index)];
+  Strip arguments[kMaxArity];
+  int64_t joined = rows;
+  for (int i = 0; i < Arity(step.fn); ++i) {
+    const Chain::Ref ref = step.arguments[i];
+    arguments[i] = strips[ref];
+    if (arguments[i].row_stride != (arguments[i].repeats ? 0 : columns)) {
+      joined =
+          std::min(joined, ref < num_operands_ && operands_[ref].is_pattern ? kPatternRows : 1);
+    }
+  }
+  for (int i = 0; i < Arity(step.fn); ++i) arguments[i].row_stride *= joined;
+  result.row_stride *= joined;
+  steps_[index](arguments, result, joined == rows ? 1 : rows / joined, joined * columns);
 }
 
 }  // namespace vmexe

@@ -22,6 +22,9 @@ class ChainRunner {
   // For an epilogue, which may be empty: $0 is the kernel's output itself.
   ChainRunner(const Chain& epilogue, const KernelContext& k, int first_operand);
 
+  ChainRunner(const ChainRunner&) = delete;
+  ChainRunner& operator=(const ChainRunner&) = delete;
+
   // Computes the output's elements [begin, end). Safe from several threads.
   void Run(int64_t begin, int64_t end) const;
 
@@ -30,7 +33,9 @@ class ChainRunner {
  private:
   void Bind(absl::Span<const TensorView* const> operands, const TensorView& out);
   void MergeAxes(absl::Span<const TensorView* const> operands, const Shape& shape);
+  void MakePatterns();
   void RunTile(int64_t row, int64_t column, int64_t rows, int64_t columns) const;
+  void RunStep(int index, const Strip* strips, int64_t rows, int64_t columns) const;
 
   const Chain& chain_;
   StepFn steps_[Chain::kMaxSteps];
@@ -46,11 +51,18 @@ class ChainRunner {
     std::byte* data;
     int element_size;
     int64_t strides[kMaxRank];
+    bool is_pattern;
   };
   int num_operands_ = 0;
   Operand operands_[Chain::kMaxOperands];
   std::byte* out_ = nullptr;
   int out_element_size_ = 0;
+
+  // An operand that is one short row, such as a value for each channel, is repeated here until it
+  // fills whole vectors.
+  static constexpr int64_t kPatternRows = 16;
+  bool has_patterns_ = false;
+  alignas(kAlignment) std::byte patterns_[4096];
 };
 
 }  // namespace vmexe

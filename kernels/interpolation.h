@@ -3,6 +3,7 @@
 #ifndef VMEXE_KERNELS_INTERPOLATION_H_
 #define VMEXE_KERNELS_INTERPOLATION_H_
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
@@ -28,10 +29,11 @@ inline double WeightAt(Interpolation interpolation, double offset, double a) {
 
 // BlendRows, for doubles.
 inline void BlendRows(const double* in, int64_t length, const int64_t* indices,
-                      const double* weights, int64_t taps, double* out) {
-  for (int64_t i = 0; i < length; ++i) {
-    out[i] = 0;
-    for (int64_t tap = 0; tap < taps; ++tap) out[i] += weights[tap] * in[indices[tap] * length + i];
+                      const double* weights, int64_t taps, int64_t rows, double* out) {
+  std::fill_n(out, rows * length, 0);
+  for (int64_t tap = 0; tap < rows * taps; ++tap) {
+    for (int64_t i = 0; i < length; ++i)
+      out[tap / taps * length + i] += weights[tap] * in[indices[tap] * length + i];
   }
 }
 

@@ -162,39 +162,74 @@ absl::Status PoolRegions(const RoiPoolAttrs& attrs, const KernelContext& k) {
   return absl::OkStatus();
 }
 
-// Between two pixels of an axis, which are given as offsets. They are negative outside the image.
-struct GridPoint {
-  int64_t low;
-  int64_t high;
-  float share;
+// The pixels that a crop samples along one axis, and their weights.
+class GridAxis {
+ public:
+  GridAxis(const CropAndResizeAttrs& attrs, const float* box, int axis, const KernelContext& k)
+      : nearest_(attrs.nearest),
+        pixels_(k.input(0).shape[axis + 1]),
+        last_(static_cast<float>(pixels_ - 1)) {
+    const int64_t points = k.output().shape[axis + 1];
+    const float from = box[axis];
+    const float to = box[axis + 2];
+    first_ = points > 1 ? from * last_ : 0.5f * (from + to) * last_;
+    step_ = points > 1 ? (to - from) * last_ / static_cast<float>(points - 1) : 0;
+  }
+
+  int64_t taps() const { return nearest_ ? 1 : 2; }
+  bool IsInside(int64_t point) const { return At(point) >= 0 && At(point) <= last_; }
+
+  // A point outside the image gets the first pixel.
+  void ListTaps(int64_t point, int64_t* pixels, float* weights) const {
+    const float at = !IsInside(point) ? 0 : nearest_ ? std::round(At(point)) : At(point);
+    pixels[0] = std::min(static_cast<int64_t>(at), pixels_ - 1);
+    const float share = at - static_cast<float>(pixels[0]);
+    weights[0] = 1 - share;
+    if (nearest_) return;
+    pixels[1] = std::min(pixels[0] + (share > 0), pixels_ - 1);
+    weights[1] = share;
+  }
+
+ private:
+  float At(int64_t point) const { return first_ + static_cast<float>(point) * step_; }
+
+  bool nearest_;
+  int64_t pixels_;
+  float last_;
+  float first_;
+  float step_;
 };
 
-GridPoint PointOfGrid(const CropAndResizeAttrs& attrs, float from, float to, int64_t index,
-                      int64_t points, int64_t pixels, int64_t stride) {
-  const auto last = static_cast<float>(pixels - 1);
-  float at = points > 1 ? from * last + static_cast<float>(index) *
-                                            ((to - from) * last / static_cast<float>(points - 1))
-                        : 0.5f * (from + to) * last;
-  if (!(at >= 0 && at <= last)) return {-1, -1, 0};
-  if (attrs.nearest) at = std::round(at);
-  const int64_t low = std::min(static_cast<int64_t>(at), pixels - 1);
-  const float share = at - static_cast<float>(low);
-  return {low * stride, std::min(low + (share > 0), pixels - 1) * stride, share};
-}
-
-void SampleRow(const CropAndResizeAttrs& attrs, const float* image, GridPoint row,
-               absl::Span<const GridPoint> columns, int64_t channels, float* out) {
-  for (const GridPoint column : columns) {
-    if (row.low < 0 || column.low < 0) {
-      out = std::fill_n(out, channels, attrs.extrapolation);
+// `lines` has room for two rows of the crop, and the lists for the taps of one.
+void Crop(const CropAndResizeAttrs& attrs, int64_t region, int64_t* pixels, float* weights,
+          float* lines, const KernelContext& k) {
+  const Shape& in = k.input(0).shape;
+  const Shape& shape = k.output().shape;
+  const int64_t width = shape[2];
+  const int64_t channels = shape[3];
+  const int64_t length = width * channels;
+  const float* image = k.input(0).floats() + k.input(2).IntegerAt(region) * in.CountFrom(1);
+  const GridAxis down(attrs, k.input(1).floats() + 4 * region, 0, k);
+  const GridAxis across(attrs, k.input(1).floats() + 4 * region, 1, k);
+  const int64_t taps = across.taps();
+  const bool leaves_image = !across.IsInside(0) || !across.IsInside(width - 1);
+  for (int64_t x = 0; x < width; ++x) across.ListTaps(x, pixels + x * taps, weights + x * taps);
+  for (int64_t y = 0; y < shape[1]; ++y) {
+    float* out = k.output().floats() + (region * shape[1] + y) * length;
+    if (!down.IsInside(y) || in[2] == 0) {
+      std::fill_n(out, length, attrs.extrapolation);
       continue;
     }
-    const auto along = [&](const float* line) {
-      return line[column.low] + (line[column.high] - line[column.low]) * column.share;
-    };
-    for (int64_t c = 0; c < channels; ++c) {
-      const float top = along(image + row.low + c);
-      *out++ = top + (along(image + row.high + c) - top) * row.share;
+    constexpr int64_t kBothLines[] = {0, 1};
+    int64_t rows[2];
+    float shares[2];
+    down.ListTaps(y, rows, shares);
+    for (int64_t tap = 0; tap < taps; ++tap)
+      BlendRows(image + rows[tap] * in.CountFrom(2), channels, pixels, weights, taps, width,
+                lines + tap * length);
+    BlendRows(lines, length, kBothLines, shares, taps, 1, out);
+    for (int64_t x = 0; leaves_image && x < width; ++x) {
+      if (!across.IsInside(x)) std::fill_n(out + x * channels, channels, attrs.extrapolation);
     }
   }
 }
@@ -218,27 +253,17 @@ absl::Status RoiPoolKernel(const RoiPoolAttrs& attrs, const KernelContext& k) {
 
 absl::Status CropAndResizeKernel(const CropAndResizeAttrs& attrs, const KernelContext& k) {
   VMEXE_RETURN_IF_ERROR(CheckImages(k));
-  const Shape& in = k.input(0).shape;
   const Shape& out = k.output().shape;
-  const int64_t channels = out[3];
-  VMEXE_ASSIGN_OR_RETURN(const PerWorker<GridPoint> all_columns,
-                         k.ScratchPerWorker<GridPoint>(out[2], k.threads));
-  ParallelFor(k.threads, out[0], static_cast<double>(out.Count(1, 3) * (8 + channels / 2)),
+  VMEXE_ASSIGN_OR_RETURN(const PerWorker<int64_t> pixels,
+                         k.ScratchPerWorker<int64_t>(2 * out[2], k.threads));
+  VMEXE_ASSIGN_OR_RETURN(const PerWorker<float> weights,
+                         k.ScratchPerWorker<float>(2 * out[2], k.threads));
+  VMEXE_ASSIGN_OR_RETURN(const PerWorker<float> lines,
+                         k.ScratchPerWorker<float>(2 * out.CountFrom(2), k.threads));
+  ParallelFor(k.threads, out[0], static_cast<double>(out.Count(1, 3) * (6 + out[3] / 4)),
               [&](int64_t region, int64_t end, int worker) {
-                GridPoint* columns = all_columns[worker];
-                for (; region < end; ++region) {
-                  const float* box = k.input(1).floats() + 4 * region;
-                  const float* image =
-                      k.input(0).floats() + k.input(2).IntegerAt(region) * in.CountFrom(1);
-                  for (int64_t x = 0; x < out[2]; ++x)
-                    columns[x] = PointOfGrid(attrs, box[1], box[3], x, out[2], in[2], channels);
-                  for (int64_t y = 0; y < out[1]; ++y) {
-                    const GridPoint row =
-                        PointOfGrid(attrs, box[0], box[2], y, out[1], in[1], in[2] * channels);
-                    SampleRow(attrs, image, row, {columns, static_cast<size_t>(out[2])}, channels,
-                              k.output().floats() + (region * out[1] + y) * out[2] * channels);
-                  }
-                }
+                for (; region < end; ++region)
+                  Crop(attrs, region, pixels[worker], weights[worker], lines[worker], k);
               });
   return absl::OkStatus();
 }

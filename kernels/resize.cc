@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/container/inlined_vector.h"
 #include "kernels/interpolation.h"
 #include "kernels/parallel.h"
 #include "kernels/remap.h"
@@ -109,13 +110,6 @@ absl::Status ResizeNearest(const ResizeAttrs& attrs, const KernelContext& k) {
   return remap.Run(k);
 }
 
-// Two taps along the last axis, where BlendRows would have rows of one element.
-template <typename T>
-void BlendPairs(const T* in, const int64_t* indices, const T* weights, int64_t size, T* out) {
-  for (int64_t i = 0; i < size; ++i)
-    out[i] = weights[2 * i] * in[indices[2 * i]] + weights[2 * i + 1] * in[indices[2 * i + 1]];
-}
-
 template <typename T>
 absl::Status InterpolateAxis(const ResizeAttrs& attrs, const ResizedAxis& axis,
                              const AxisSplit& split, const T* in, T* out, const KernelContext& k) {
@@ -141,51 +135,46 @@ absl::Status InterpolateAxis(const ResizeAttrs& attrs, const ResizedAxis& axis,
     if (total == 0 || !(attrs.antialias || attrs.exclude_outside)) continue;
     for (int64_t tap = 0; tap < taps; ++tap) weights[i * taps + tap] /= static_cast<T>(total);
   }
-  if (split.inner == 1 && taps == 2) {
-    ParallelFor(k.threads, split.outer, 3 * static_cast<double>(axis.size()),
-                [&](int64_t row, int64_t end, int /*worker*/) {
-                  for (; row < end; ++row)
-                    BlendPairs(in + row * split.length, indices, weights, axis.size(),
-                               out + row * axis.size());
-                });
-    return absl::OkStatus();
-  }
   const double cycles =
-      10 + CyclesToMove(split.inner * int64_t{sizeof(T)}) * static_cast<double>(taps);
+      (1 + CyclesToMove(split.inner * int64_t{sizeof(T)})) * static_cast<double>(taps);
   ParallelFor(k.threads, split.outer * axis.size(), cycles,
               [&](int64_t row, int64_t end, int /*worker*/) {
                 const T* source = in + row / axis.size() * split.length * split.inner;
-                for (int64_t i = row % axis.size(); row < end; ++row) {
-                  BlendRows(source, split.inner, indices + i * taps, weights + i * taps, taps,
+                for (int64_t i = row % axis.size(); row < end; i = 0) {
+                  const int64_t rows = std::min(axis.size() - i, end - row);
+                  BlendRows(source, split.inner, indices + i * taps, weights + i * taps, taps, rows,
                             out + row * split.inner);
-                  if (++i < axis.size()) continue;
-                  i = 0;
+                  row += rows;
                   source += split.length * split.inner;
                 }
               });
   return absl::OkStatus();
 }
 
-// Innermost axis first, so that the later and larger passes work on long rows.
+// Passes over outer axes work on long rows and are cheap, so they get the most data: those that
+// shrink come first, and the others last.
 template <typename T>
 absl::Status Interpolate(const ResizeAttrs& attrs, const KernelContext& k) {
-  const int rank = k.output().rank();
-  int outermost = 0;
-  while (outermost < rank && ResizedAxis(attrs, outermost, k).unchanged()) ++outermost;
-  if (outermost == rank) return ResizeNearest(attrs, k);
+  absl::InlinedVector<int, kMaxRank> order;
+  for (int index = k.output().rank() - 1; index >= 0; --index) {
+    const ResizedAxis axis(attrs, index, k);
+    if (!axis.unchanged())
+      order.insert(axis.size() < axis.input_size() ? order.begin() : order.end(), index);
+  }
+  if (order.empty()) return ResizeNearest(attrs, k);
 
   const T* in = k.input(0).as<T>();
-  for (int index = rank - 1; index >= outermost; --index) {
+  Shape shape = k.input(0).shape;
+  for (int index : order) {
     const ResizedAxis axis(attrs, index, k);
-    if (axis.unchanged()) continue;
-    const AxisSplit split(k.input(0).shape.Count(0, index), axis.input_size(),
-                          k.output().shape.CountFrom(index + 1));
+    const AxisSplit split(shape, index);
     T* out = k.output().as<T>();
-    if (index != outermost) {
+    if (index != order.back()) {
       VMEXE_ASSIGN_OR_RETURN(out, k.Scratch<T>(split.outer, axis.size() * split.inner));
     }
     VMEXE_RETURN_IF_ERROR(InterpolateAxis(attrs, axis, split, in, out, k));
     in = out;
+    shape[index] = axis.size();
   }
   return absl::OkStatus();
 }

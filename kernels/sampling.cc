@@ -60,7 +60,7 @@ class Taps {
   }
 
   void Blend(const T* image, int64_t channels, T* out) const {
-    BlendRows(image, channels, pixels_, weights_, count_, out);
+    BlendRows(image, channels, pixels_, weights_, count_, 1, out);
   }
 
  private:

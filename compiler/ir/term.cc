@@ -52,6 +52,7 @@ Term Term::Where(const Argument& if_true, const Argument& if_false) const {
 }
 
 Term Term::Require(Term conditions, std::string complaint, RequireAttrs::Failure failure) const {
+  if (SingleInteger(conditions) == 1) return *this;
   return Invoke(ops::kRequire, {conditions}, {std::move(complaint), failure});
 }
 

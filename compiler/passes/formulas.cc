@@ -114,6 +114,30 @@ Value* RecognizeGatedActivation(Builder& b, Value* result) {
   return nullptr;
 }
 
+// x where it is positive and a multiple of x elsewhere, whichever way the test is put.
+Value* RecognizeLeakyRelu(Builder& b, Value* result) {
+  const Values* choice = OperandsOf(result, Fn::kWhere);
+  if (choice == nullptr || result->type.dtype != DType::kFloat32) return nullptr;
+  const Values* sides = OperandsOf((*choice)[0], Fn::kLess);
+  if (sides == nullptr) sides = OperandsOf((*choice)[0], Fn::kLessEqual);
+  for (int zero = 0; sides != nullptr && zero < 2; ++zero) {
+    Value* x = (*sides)[1 - zero];
+    const Values* factors = OperandsOf((*choice)[2 - zero], Fn::kMultiply);
+    if (SingleFloat((*sides)[zero]) != 0.0f || (*choice)[1 + zero] != x || factors == nullptr ||
+        !x->type.SameShape((*choice)[0]->type) || ((*factors)[0] != x && (*factors)[1] != x)) {
+      continue;
+    }
+    // An infinite slope would tell apart the ways to treat 0.
+    Value* slope = (*factors)[(*factors)[0] == x ? 1 : 0];
+    if (slope->constant &&
+        std::all_of(slope->constant->floats(), slope->constant->floats() + slope->constant->count(),
+                    [](float number) { return std::isfinite(number); })) {
+      return Apply(b, Fn::kLeakyRelu, {x, slope});
+    }
+  }
+  return nullptr;
+}
+
 // Norms and softmax.
 
 struct Reduced {
@@ -197,7 +221,8 @@ Value* RecognizeSoftmax(Builder& b, Value* result) {
 
 Value* RecognizeFormula(Builder& b, const Node& node) {
   if (node.op != &ops::kElementwise) return nullptr;
-  for (const auto rule : {RecognizeGatedActivation, RecognizeNormalization, RecognizeSoftmax}) {
+  for (const auto rule :
+       {RecognizeGatedActivation, RecognizeLeakyRelu, RecognizeNormalization, RecognizeSoftmax}) {
     if (Value* recognized = rule(b, node.outputs[0])) return recognized;
   }
   return nullptr;

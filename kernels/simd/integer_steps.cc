@@ -48,6 +48,30 @@ struct Quantizing {
   }
 };
 
+template <Fn kFn>
+struct Comparing {
+  template <typename V>
+  static HWY_INLINE Ints Of(V a, V b, V /*again*/) {
+    const auto less = hn::Lt(a, b);
+    const auto equal = hn::Eq(a, b);
+    const auto holds = kFn == Fn::kLess ? less : kFn == Fn::kEqual ? equal : hn::Or(less, equal);
+    return hn::IfThenElseZero(hn::RebindMask(kInts, holds), SplatInt(1));
+  }
+};
+
+struct Choosing {
+  static HWY_INLINE Vec Of(Ints condition, Vec a, Vec b) {
+    return hn::IfThenElse(hn::RebindMask(kFloats, hn::Eq(condition, hn::Zero(kInts))), b, a);
+  }
+};
+
+template <typename T>
+StepFn FindComparison(Fn fn) {
+  if (fn == Fn::kEqual) return &RunStep<Comparing<Fn::kEqual>, 2, uint8_t, T, T>;
+  if (fn == Fn::kLess) return &RunStep<Comparing<Fn::kLess>, 2, uint8_t, T, T>;
+  return &RunStep<Comparing<Fn::kLessEqual>, 2, uint8_t, T, T>;
+}
+
 template <Fn... kVectorized>
 StepFn FindAmong(Fn fn) {
   StepFn step = nullptr;
@@ -72,6 +96,12 @@ StepFn FindStep(const Chain::Step& step, DType dtype) {
   if (step.fn == kQuantize) {
     return step.cast_to == DType::kInt8 ? &RunStep<Quantizing<int8_t>, 3, int8_t, float, float>
                                         : &RunStep<Quantizing<uint8_t>, 3, uint8_t, float, float>;
+  }
+  if (step.fn == kWhere && dtype == DType::kFloat32)
+    return &RunStep<Choosing, 3, float, uint8_t, float>;
+  if (step.fn == kEqual || step.fn == kLess || step.fn == kLessEqual) {
+    if (dtype == DType::kFloat32) return FindComparison<float>(step.fn);
+    return dtype == DType::kInt32 ? FindComparison<int32_t>(step.fn) : nullptr;
   }
   if (dtype == DType::kInt8) return FindConversion<int8_t>(step);
   if (dtype == DType::kUint8) return FindConversion<uint8_t>(step);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include <array>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/shuffle.cc"
 #include "hwy/foreach_target.h"  // Must precede highway.h.
@@ -79,15 +81,32 @@ void Transpose(const float* in, int64_t in_stride, int64_t rows, int64_t columns
   }
 }
 
+// Two taps on rows as short as the pixels of a picture, where whole vectors would be slower.
+template <int kLength>
+void BlendPixels(const float* HWY_RESTRICT in, const int64_t* indices,
+                 const float* HWY_RESTRICT weights, int64_t rows, float* HWY_RESTRICT out) {
+  for (int64_t row = 0; row < rows; ++row, indices += 2, weights += 2) {
+    for (int i = 0; i < kLength; ++i)
+      *out++ =
+          weights[0] * in[indices[0] * kLength + i] + weights[1] * in[indices[1] * kLength + i];
+  }
+}
+
 void Blend(const float* in, int64_t length, const int64_t* indices, const float* weights,
-           int64_t taps, float* out) {
-  ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-    Vec sum = hn::Zero(kFloats);
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      sum = hn::MulAdd(Splat(weights[tap]), access.Load(in + indices[tap] * length + i), sum);
-    }
-    access.Store(sum, out + i);
-  });
+           int64_t taps, int64_t rows, float* out) {
+  static constexpr std::array kShort = {&BlendPixels<1>, &BlendPixels<2>, &BlendPixels<3>,
+                                        &BlendPixels<4>};
+  if (taps == 2 && length > 0 && length <= std::ssize(kShort))
+    return kShort[length - 1](in, indices, weights, rows, out);
+  for (int64_t row = 0; row < rows; ++row, indices += taps, weights += taps) {
+    ForEachVector(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+      Vec sum = hn::Zero(kFloats);
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        sum = hn::MulAdd(Splat(weights[tap]), access.Load(in + indices[tap] * length + i), sum);
+      }
+      access.Store(sum, out + row * length + i);
+    });
+  }
 }
 
 template <int kVectors, typename Access>
@@ -141,8 +160,8 @@ void BlendGrid(const float* image, int64_t width, int64_t channels, WeightedPixe
 
 HWY_EXPORT(Blend);
 void BlendRows(const float* in, int64_t length, const int64_t* indices, const float* weights,
-               int64_t taps, float* out) {
-  HWY_DYNAMIC_DISPATCH(Blend)(in, length, indices, weights, taps, out);
+               int64_t taps, int64_t rows, float* out) {
+  HWY_DYNAMIC_DISPATCH(Blend)(in, length, indices, weights, taps, rows, out);
 }
 
 }  // namespace vmexe

@@ -10,9 +10,10 @@ namespace vmexe {
 void TransposeMatrix(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out,
                      int64_t out_stride);
 
-// out = the sum over taps of weights[tap] * (row indices[tap] of `in`).
+// Each row of `out` has its own taps, and is their sum of weights[tap] * (row indices[tap] of
+// `in`).
 void BlendRows(const float* in, int64_t length, const int64_t* indices, const float* weights,
-               int64_t taps, float* out);
+               int64_t taps, int64_t rows, float* out);
 
 struct WeightedPixels {
   const int64_t* positions;

@@ -59,6 +59,9 @@ def test_attention_is_recognized(tools, nodes):
             "softmax",
             "m = ReduceMax<axes = [0]>(x) a = Sub(x, m) b = Exp(a) c = ReduceSum<axes = [0]>(b) y = Div(b, c)",
         ),
+        ("leaky_relu", "a = Greater(x, zero) b = Mul(three, x) y = Where(a, x, b)"),
+        ("leaky_relu", "a = LessOrEqual(x, zero) b = Mul(x, half) y = Where(a, b, x)"),
+        ("where", "a = Less(x, zero) b = Mul(x, half) y = Where(a, x, b)"),
         ("erf", "a = Div(x, three) b = Erf(a) c = Add(b, one) d = Mul(x, c) y = Mul(d, half)"),
         (
             "reduce",
@@ -68,6 +71,7 @@ def test_attention_is_recognized(tools, nodes):
 )
 def test_formulas_are_recognized_only_when_they_fit(tools, recognized, nodes):
     numbers = {
+        "zero": 0,
         "root2": 2**0.5,
         "one": 1,
         "half": 0.5,

@@ -103,6 +103,8 @@ TEST_P(Elementwise, ChainsBroadcastAtEveryTileEdge) {
 TEST_P(Elementwise, ComparisonsLetNanThrough) {
   const HostTensor a = Vector({NAN, 1, 2});
   const HostTensor b = Vector({1, NAN, 3});
+  EXPECT_TRUE(Near(Evaluate("less_equal $0 $1; cast:float32 %0", {a, b}), Vector({0, 0, 1})));
+  EXPECT_TRUE(Near(Evaluate("equal $0 $1; cast:float32 %0", {a, a}), Vector({0, 1, 1})));
   EXPECT_TRUE(Near(Evaluate("max $0 $1", {a, b}), Vector({NAN, NAN, 3})));
   EXPECT_TRUE(Near(Evaluate("min $0 $1", {a, b}), Vector({NAN, NAN, 2})));
   EXPECT_TRUE(Near(Evaluate("clip $0 $1 $2", {a, Single(0), Single(1.5)}), Vector({NAN, 1, 1.5})));

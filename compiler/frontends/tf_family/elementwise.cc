@@ -67,7 +67,10 @@ Values AddN(const Operation& n) {
 // A condition of rank 1 chooses whole rows.
 Values Select(const Operation& n) {
   const Term condition = n.Input(0);
-  const Term ones = n.List({1}).Expand({n.Input(1).Sizes().Sizes() - condition.Sizes().Sizes()});
+  const Term missing = n.Input(1).Sizes().Sizes() - condition.Sizes().Sizes();
+  if (SingleInteger(missing) == 0) return {condition.Where(n.Input(1), n.Input(2))};
+  const Term ones = n.List({1}).Expand({missing});
+
   return {condition.Reshape({condition.Sizes(), ones}).Where(n.Input(1), n.Input(2))};
 }
 

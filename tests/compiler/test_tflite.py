@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import vmexe
 from comparison import RANDOM, both_levels, noise
-from driver import ROOT, model_of
+from driver import model_of
 from numpy import float32, int8, int32, int64, uint8
 from tflite_models import Quantized, assert_matches_litert, new_model, single
 
@@ -16,11 +16,6 @@ def assert_gives(model, inputs, expected):
         feeds = {port.name: x for port, x in zip(session.get_inputs(), inputs, strict=True)}
         for got, want in zip(session.run(None, feeds), expected, strict=True):
             np.testing.assert_array_equal(got, want, strict=True)
-
-
-def test_the_docs_list_the_supported_operators(tools):
-    listed = tools.ok("vmc", "--list-operators=tflite").split()
-    assert " ".join(listed) in " ".join((ROOT / "docs/tflite.md").read_text().split())
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_each_tool_recognizes_the_others_file(scale):
     message = scale.error("invalid_file", "vmrun", "my model.onnx")
     assert "vmc 'my model.onnx' -o 'my model.vmexe'" in message
     assert "run it with vmrun" in scale.error("invalid_file", "vmc", "model.vmexe", "-o", "other")
-    assert "not an ONNX model" in scale.error("invalid_file", "vmc", "x.npy")
+    assert "not an ONNX, TFLite" in scale.error("invalid_file", "vmc", "x.npy")
 
 
 def test_failures_leave_files_as_they_were(scale):
@@ -208,3 +208,9 @@ def test_the_c_example(spots):
     assert (
         spots.ok("find_spots", "model.vmexe") == "40 x 30: (10, 10)\n40 x 60: (30, 50) (10, 10)\n"
     )
+
+
+@pytest.mark.parametrize("name", ["tflite", "tensorflow", "paddle"])
+def test_the_docs_list_the_supported_operators(tools, name):
+    listed = tools.ok("vmc", f"--list-operators={name}").split()
+    assert " ".join(listed) in " ".join((ROOT / f"docs/{name}.md").read_text().split())

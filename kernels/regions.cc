@@ -260,7 +260,7 @@ absl::Status CropAndResizeKernel(const CropAndResizeAttrs& attrs, const KernelCo
                          k.ScratchPerWorker<float>(2 * out[2], k.threads));
   VMEXE_ASSIGN_OR_RETURN(const PerWorker<float> lines,
                          k.ScratchPerWorker<float>(2 * out.CountFrom(2), k.threads));
-  ParallelFor(k.threads, out[0], static_cast<double>(out.Count(1, 3) * (6 + out[3] / 4)),
+  ParallelFor(k.threads, out[0], static_cast<double>(out.Count(1, 3) * (24 + out[3])) / 4,
               [&](int64_t region, int64_t end, int worker) {
                 for (; region < end; ++region)
                   Crop(attrs, region, pixels[worker], weights[worker], lines[worker], k);

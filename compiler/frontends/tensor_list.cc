@@ -172,9 +172,9 @@ TensorList TensorList::WithTensors(Value* elements, Value* index) const {
   return list;
 }
 
-Value* TensorLists::Wrap(TensorList list) {
+Value* TensorLists::Wrap(const TensorList& list) {
   Value* token = builder_.Placeholder();
-  lists_.emplace(token, std::move(list));
+  lists_.emplace(token, list);
   return token;
 }
 

@@ -58,7 +58,7 @@ class TensorLists {
  public:
   explicit TensorLists(ir::Builder& builder) : builder_(builder) {}
 
-  ir::Value* Wrap(TensorList list);
+  ir::Value* Wrap(const TensorList& list);
   bool IsList(const ir::Value* value) const { return lists_.contains(value); }
   TensorList Unwrap(const ir::Value* value) const;
 

@@ -97,12 +97,12 @@ class Dataflow {
 
   const Region* RegionOf(Edge edge) const;
 
-  absl::Status ResolveInputs(int node);
+  absl::Status ResolveInputs(int index);
   absl::Status Sort(const Edges& outputs);
-  absl::Status Place(int node);
+  absl::Status Place(int index);
   absl::Status MarkNeeded(const Edges& outputs);
-  absl::Status AddExit(int node);
-  absl::Status AddMerge(int node);
+  absl::Status AddExit(int index);
+  absl::Status AddMerge(int index);
   bool Feeds(const Construct& conditional, int merge) const;
   void FindInputs(Construct& construct) const;
 

@@ -77,7 +77,7 @@ class ModelImporter {
   }
 
   static absl::Status RefuseMissing(const MissingOperators& missing) {
-    const absl::Status refusal = RefuseAll(missing);
+    absl::Status refusal = RefuseAll(missing);
     if (refusal.ok()) return refusal;
     const bool has_variables = missing.contains("VariableV2") || missing.contains("Variable") ||
                                missing.contains("VarHandleOp");

@@ -10,8 +10,8 @@ namespace {
 TensorList ListAt(const NodeContext& n, int input) {
   return n.surroundings.lists().Unwrap(n.Input(input));
 }
-Values Give(const NodeContext& n, TensorList list) {
-  return {n.surroundings.lists().Wrap(std::move(list))};
+Values Give(const NodeContext& n, const TensorList& list) {
+  return {n.surroundings.lists().Wrap(list)};
 }
 Values Size(const TensorList& list) { return {list.Length().As(DType::kInt32)}; }
 

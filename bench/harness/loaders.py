@@ -85,11 +85,11 @@ def load_tensorflow(tensorflow: Any, path: Path, threads: int, workload: Workloa
     return lambda feeds: call(*(feeds[name] for name in workload.inputs))
 
 
-def load_paddle(inference: Any, path: Path, threads: int, _: Workload) -> Run:
+def load_paddle(onednn: bool, inference: Any, path: Path, threads: int, _: Workload) -> Run:
     config = inference.Config(str(path), str(path.with_suffix(".pdiparams")))
     config.disable_glog_info()
     config.set_cpu_math_library_num_threads(threads)
-    config.enable_mkldnn()
+    config.enable_mkldnn() if onednn else config.disable_mkldnn()
     predictor = inference.create_predictor(config)
 
     def run(feeds: Feeds) -> Outputs:
@@ -111,6 +111,7 @@ class Loader:
     load: Callable[[Any, Path, int, Workload], Run]
 
 
+PADDLE = "paddle.inference", "paddlepaddle"
 litert = partial(Loader, "LiteRT", "ai_edge_litert.interpreter", "ai-edge-litert")
 
 LOADERS = {
@@ -120,5 +121,6 @@ LOADERS = {
     "litert": litert(partial(load_litert, "AUTO")),  # With XNNPACK.
     "litert-reference": litert(partial(load_litert, "BUILTIN_REF")),
     "tensorflow": Loader("TensorFlow", "tensorflow", "tensorflow-cpu", load_tensorflow),
-    "paddle": Loader("Paddle Inference", "paddle.inference", "paddlepaddle", load_paddle),
+    "paddle": Loader("Paddle Inference", *PADDLE, partial(load_paddle, False)),
+    "paddle-onednn": Loader("With oneDNN", *PADDLE, partial(load_paddle, True)),
 }

@@ -16,7 +16,7 @@ from harness.workloads import Workload
 
 CHECKED_REQUESTS = 3
 QUICK_LOAD_SECONDS = 0.001  # One such load is mostly noise, so the median of several counts.
-SETTLING_SECONDS = 0.1  # For the idle threads of the engine before to stop spinning.
+SETTLING_SECONDS = 0.3  # The idle threads of the engine before spin on, in Paddle for 0.2.
 
 
 @dataclass

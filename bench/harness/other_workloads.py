@@ -10,7 +10,7 @@ import zoo
 from numpy.random import Generator
 from numpy.typing import DTypeLike, NDArray
 from zoo import requests
-from zoo.agreement import check_distance, check_steps
+from zoo.agreement import Outputs, check_distance, check_steps
 from zoo.pictures import picture
 from zoo.requests import Feeds, between
 
@@ -27,6 +27,7 @@ def tflite(
     model: str,
     draw: Callable[[Generator], NDArray[Any]],
     dtype: DTypeLike = np.float32,
+    check: Callable[[Outputs, Outputs], None] = check_steps,
 ) -> Workload:
     """These models fix the size of their pictures."""
     return Workload(
@@ -34,11 +35,16 @@ def tflite(
         "TFLite",
         f"{model}.tflite",
         single(lambda random: {"": np.ascontiguousarray(draw(random)[None], dtype)}),
-        partial(check_distance, 0.05) if "dynrange" in model else check_steps,
+        check,
         repeats_shapes=True,
         peers=("litert",),
         referee="litert-reference",
     )
+
+
+def check_scores(actual: Outputs, expected: Outputs) -> None:
+    """LiteRT 2.4 derives uint8 multipliers otherwise than 2.19 and we do, which reorders boxes."""
+    check_distance(0.05, actual[2:], expected[2:])
 
 
 TFLITE = [
@@ -47,6 +53,7 @@ TFLITE = [
         "Keras OCR, dynamic range",
         "keras_ocr_bilstm_while_dynrange",
         lambda r: pixels(r, 200, 50)[..., :1] / 255,
+        check=partial(check_distance, 0.05),
     ),
     tflite("MNIST LSTM", "mnist_lstm_f32", lambda r: pixels(r, 28, 28)[..., 0] / 255),
     tflite("ResNet-8, int8", "resnet8_cifar_int8", lambda r: pixels(r, 32, 32) - 128, np.int8),
@@ -55,6 +62,7 @@ TFLITE = [
         "ssd_mobilenet_v1_coco_uint8",
         lambda r: pixels(r, 300, 300),
         np.uint8,
+        check_scores,
     ),
     tflite("Ultra-light face", "ultraface_slim_320_f32", lambda r: pixels(r, 240, 320) / 128 - 1),
     tflite(
@@ -130,7 +138,9 @@ TENSORFLOW = [
     )
 ]
 
-paddle = partial(Workload, group="Paddle", peers=("paddle",), shapes={"x": [None, 3, None, None]})
+paddle = partial(
+    Workload, group="Paddle", peers=("paddle", "paddle-onednn"), shapes={"x": [None, 3, None, None]}
+)
 
 PADDLE = [
     paddle(

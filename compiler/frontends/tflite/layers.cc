@@ -64,7 +64,8 @@ struct Rescaling {
 struct IntegerProduct {
   Term Invoke(const TypedOperator<QuantizedAttrs>& op, const Window& window = {}) const {
     const Quantization& q = OfWeights(n, output_axis);
-    // Where there is one scale, TFLite multiplies the two in float32, but for int8 convolutions.
+    // Where there is one scale, TFLite 2.19 multiplies the two in float32, but for int8
+    // convolutions.
     const bool in_float32 =
         q.scales.size() == 1 && (&op == &ops::kQuantizedMatMul || x.dtype() == DType::kUint8);
     const Rescaling rescaling(n, q, 0, in_float32);

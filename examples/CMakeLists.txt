@@ -1,3 +1,15 @@
+# Part of the build of vmexe, or else a project of its own that uses an installed one.
+cmake_minimum_required(VERSION 3.25)
+project(vmexe_examples LANGUAGES C CXX)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(vmexe 0.1 REQUIRED)
+endif()
+find_package(Threads REQUIRED)
+
 add_executable(find_spots find_spots.c)
 target_compile_options(find_spots PRIVATE -pedantic-errors)
 target_link_libraries(find_spots PRIVATE vmexe::vmexe)
+
+add_executable(count_spots count_spots.cc)
+target_link_libraries(count_spots PRIVATE vmexe::vmexe Threads::Threads)

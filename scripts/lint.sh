@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/setup.sh lint
-git ls-files -z '*.c' '*.cc' '*.h' | xargs -0 clang-format-14 --dry-run --Werror
+git ls-files -z '*.c' '*.cc' '*.h' '*.hpp' | xargs -0 clang-format-14 --dry-run --Werror
 .venv/bin/ruff format --check
 .venv/bin/ruff check
 .venv/bin/mypy

@@ -153,10 +153,7 @@ absl::Status Execute(const Arguments& arguments, const Executable::Ptr& executab
                {inputs.begin(), inputs.end()},
                std::vector<Output>(program.outputs.size())};
   VMEXE_RETURN_IF_ERROR(call.context.SetThreads(arguments.threads));
-  if (arguments.timeout > 0) {
-    call.context.set_time_limit(
-        std::chrono::duration_cast<Clock::duration>(Seconds(arguments.timeout)));
-  }
+  if (arguments.timeout > 0) call.context.set_limits({Watch::Seconds(arguments.timeout)});
   if (arguments.memory_limit > 0) call.context.pool().set_limit(arguments.memory_limit);
 
   Tracer tracer(program, std::cerr);

@@ -1,3 +1,3 @@
 vmexe_layer(vmexe_vm
-  SOURCES arena.cc context.cc interpreter.cc invoker.cc pool.cc profiler.cc tracer.cc
+  SOURCES arena.cc context.cc interpreter.cc invoker.cc pool.cc profiler.cc tracer.cc watch.cc
   USES vmexe_loader nlohmann_json::nlohmann_json)

@@ -63,6 +63,7 @@ absl::Status Context::Run(absl::Span<const TensorView> inputs, absl::Span<Output
   if (!status.ok()) {
     for (Output& output : outputs) output.reset();
   }
+  pool_->EndRun();
   return status;
 }
 
@@ -80,9 +81,7 @@ absl::Status Context::RunChecked(absl::Span<const TensorView> inputs, absl::Span
     staged.push_back({inputs[i], BufferRef()});
     if (inputs[i].data == nullptr) staged.back().data = Tensor::NoData();
   }
-  std::optional<Interpreter::Clock::time_point> deadline;
-  if (time_limit_) deadline = Interpreter::Clock::now() + *time_limit_;
-  VMEXE_RETURN_IF_ERROR(interpreter_.Run(deadline, observer_));
+  VMEXE_RETURN_IF_ERROR(interpreter_.Run(Watch(limits_), observer_));
   for (size_t i = 0; i < outputs.size(); ++i) {
     VMEXE_ASSIGN_OR_RETURN(outputs[i], pool_->Export(std::move(staged[i])));
   }

@@ -2,9 +2,7 @@
 #ifndef VMEXE_VM_CONTEXT_H_
 #define VMEXE_VM_CONTEXT_H_
 
-#include <chrono>
 #include <memory>
-#include <optional>
 
 #include "absl/types/span.h"
 #include "loader/executable.h"
@@ -29,8 +27,8 @@ class Context {
   absl::Status SetThreads(int threads);
   int threads();
 
-  // Checked between instructions.
-  void set_time_limit(std::optional<Interpreter::Clock::duration> limit) { time_limit_ = limit; }
+  // For each later run. They are checked between instructions.
+  void set_limits(const Watch::Limits& limits) { limits_ = limits; }
   void set_observer(Observer* observer) { observer_ = observer; }
 
   const Program& program() const { return executable_->program(); }
@@ -43,7 +41,7 @@ class Context {
   std::shared_ptr<Pool> pool_ = std::make_shared<Pool>();
   Interpreter interpreter_;
   bool has_threads_ = false;  // The default is read from a file, so only if it is needed.
-  std::optional<Interpreter::Clock::duration> time_limit_;
+  Watch::Limits limits_;
   Observer* observer_ = nullptr;
 };
 

@@ -8,8 +8,7 @@
 namespace vmexe {
 namespace {
 
-// Reading the clock costs as much as a small operator, so of the instructions
-// that take constant time only one in this many does.
+// Of the instructions that take constant time, only one in this many reads the clock.
 constexpr int kStepsPerClockCheck = 1024;
 
 }  // namespace
@@ -22,17 +21,18 @@ Interpreter::Interpreter(const Program& program, Pool& pool)
   }
 }
 
-absl::Status Interpreter::Run(std::optional<Clock::time_point> deadline, Observer* observer) {
+absl::Status Interpreter::Run(Watch watch, Observer* observer) {
   const Function* function = program_.functions.data();
   VMEXE_RETURN_IF_ERROR(Enter(*function, nullptr));
-  const bool watched = observer != nullptr || deadline.has_value();
+  const bool watched = observer != nullptr || !watch.is_idle();
   int steps = 0;
   for (const Instruction* next = function->code.data();;) {
     const Instruction& instruction = *next++;
     if (ABSL_PREDICT_FALSE(watched)) {
-      if (deadline && (instruction.opcode == Opcode::kInvoke || ++steps == kStepsPerClockCheck)) {
+      if (!watch.is_idle() &&
+          (instruction.opcode == Opcode::kInvoke || ++steps == kStepsPerClockCheck)) {
         steps = 0;
-        if (Clock::now() > *deadline) return Cancelled("the run passed its time limit");
+        if (watch.IsDue()) VMEXE_RETURN_IF_ERROR(watch.Check());
       }
       if (observer != nullptr) observer->Before(*function, instruction, registers_);
     }

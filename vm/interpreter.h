@@ -2,15 +2,14 @@
 #ifndef VMEXE_VM_INTERPRETER_H_
 #define VMEXE_VM_INTERPRETER_H_
 
-#include <chrono>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "bytecode/program.h"
 #include "vm/invoker.h"
 #include "vm/observer.h"
 #include "vm/pool.h"
+#include "vm/watch.h"
 
 namespace vmexe {
 
@@ -19,15 +18,13 @@ inline constexpr int64_t kMaxStackRegisters = 1 << 22;
 
 class Interpreter {
  public:
-  using Clock = std::chrono::steady_clock;
-
   Interpreter(const Program& program, Pool& pool);
 
   // Values in transit between frames, in order within each bank. Fill it with
   // the entry function's arguments; after Run it holds the results.
   std::vector<Tensor>& staged_tensors() { return staged_tensors_; }
 
-  absl::Status Run(std::optional<Clock::time_point> deadline, Observer* observer);
+  absl::Status Run(Watch watch, Observer* observer);
 
   // Drops whatever a run has left, as after an error.
   void Reset();

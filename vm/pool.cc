@@ -20,7 +20,7 @@ absl::StatusOr<BufferRef> Pool::Allocate(int64_t bytes) {
   const Arena::Block block = ArenaFor(capacity).Allocate(total);
   if (block.data == nullptr) return ResourceExhausted("the system refused ", bytes, " bytes");
   in_use_ += total;
-  peak_ = std::max(peak_, in_use_);
+  peak_of_run_ = std::max(peak_of_run_, in_use_);
   return BufferRef(new (block.data) Buffer{this, block.position, capacity, 1});
 }
 
@@ -65,6 +65,23 @@ void Pool::Trim() {
   Collect();
   small_.Trim();
   large_.Trim();
+  peak_since_trim_ = in_use_;
+}
+
+void Pool::EndRun() {
+  // Touching the pages again costs time, so the usual spread of sizes must not lead here.
+  constexpr int64_t kMinExcess = 16 << 20;
+  constexpr int64_t kMinFactor = 4;
+  constexpr std::chrono::seconds kPatience(3);
+
+  const int64_t needed = std::exchange(peak_of_run_, in_use_);
+  peak_ = std::max(peak_, needed);
+  peak_since_trim_ = std::max(peak_since_trim_, needed);
+  if (peak_since_trim_ < std::max(kMinFactor * needed, needed + kMinExcess))
+    return oversized_since_.reset();
+  const auto now = std::chrono::steady_clock::now();
+  if (!oversized_since_) oversized_since_ = now;
+  if (now - *oversized_since_ > kPatience) Trim();
 }
 
 }  // namespace vmexe

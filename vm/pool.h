@@ -2,10 +2,13 @@
 #ifndef VMEXE_VM_POOL_H_
 #define VMEXE_VM_POOL_H_
 
+#include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "base/status.h"
@@ -97,11 +100,13 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   // Returns unused memory to the system.
   void Trim();
+  // Does that too, once runs have needed far less than an earlier one for a while.
+  void EndRun();
 
   // On the bytes in use, outputs included. The default is the machine's memory.
   void set_limit(int64_t bytes) { limit_ = bytes; }
   int64_t bytes_in_use() const { return in_use_; }
-  int64_t peak_bytes() const { return peak_; }
+  int64_t peak_bytes() const { return std::max(peak_, peak_of_run_); }
   int64_t system_allocations() const { return small_.num_chunks() + large_.num_chunks(); }
 
  private:
@@ -117,6 +122,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
   int64_t limit_;
   int64_t in_use_ = 0;
   int64_t peak_ = 0;
+  int64_t peak_of_run_ = 0;
+  int64_t peak_since_trim_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> oversized_since_;
   std::atomic<ExportedTensor*> returned_ = nullptr;
 };
 

@@ -1,11 +1,13 @@
 #include "vmexe/vmexe.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <deque>
 #include <exception>
 #include <memory>
 #include <new>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -123,8 +125,46 @@ absl::Status Borrow(const vmexe_tensor& tensor, TensorView& view) {
   return absl::OkStatus();
 }
 
-absl::Status Run(vmexe_context& c, absl::Span<const vmexe_tensor> inputs,
-                 absl::Span<vmexe_tensor> outputs) {
+// The caller's struct may come from an older header or from a newer one.
+absl::Status ReadOptions(const vmexe_run_options& given, vmexe_run_options& options) {
+  constexpr size_t kFirstSize = offsetof(vmexe_run_options, allocate_output) + sizeof(void*);
+  constexpr size_t kMaxSize = 4096;
+  if (given.size < kFirstSize || given.size > kMaxSize)
+    return OutOfRange("the options' size is ", given.size, ", and not their sizeof");
+  const auto* bytes = reinterpret_cast<const char*>(&given);
+  const size_t known = std::min(given.size, sizeof(options));
+  if (std::any_of(bytes + known, bytes + given.size, [](char byte) { return byte != 0; })) {
+    return Unsupported("an option is set that needs a newer release of vmexe");
+  }
+  std::memcpy(&options, &given, known);
+  return options.timeout_seconds >= 0 ? absl::OkStatus()
+                                      : OutOfRange("the timeout is ", options.timeout_seconds);
+}
+
+vmexe_tensor HandOver(Output output, size_t index, const vmexe_run_options& options) {
+  Tensor& tensor = output->tensor;
+  vmexe_tensor described = {static_cast<vmexe_dtype>(tensor.dtype), tensor.rank(),
+                            tensor.shape.begin(), tensor.data};
+  void* room =
+      options.allocate_output != nullptr
+          ? options.allocate_output(options.user_data, index, &described, tensor.byte_size())
+          : nullptr;
+  if (room != nullptr) {
+    described.data = std::memcpy(room, tensor.data, tensor.byte_size());
+    tensor.buffer.reset();
+  }
+  described.owner = output.release();
+  return described;
+}
+
+absl::Status Run(vmexe_context& c, const vmexe_run_options* given,
+                 absl::Span<const vmexe_tensor> inputs, absl::Span<vmexe_tensor> outputs) {
+  vmexe_run_options options = {};
+  if (given != nullptr) VMEXE_RETURN_IF_ERROR(ReadOptions(*given, options));
+  c.context.set_limits({options.timeout_seconds > 0
+                            ? std::optional(Watch::Seconds(options.timeout_seconds))
+                            : std::nullopt,
+                        options.is_cancelled, options.user_data});
   c.inputs.resize(inputs.size());
   c.outputs.resize(outputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -134,9 +174,7 @@ absl::Status Run(vmexe_context& c, absl::Span<const vmexe_tensor> inputs,
   }
   VMEXE_RETURN_IF_ERROR(c.context.Run(c.inputs, absl::MakeSpan(c.outputs)));
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Tensor& tensor = c.outputs[i]->tensor;
-    outputs[i] = {static_cast<vmexe_dtype>(tensor.dtype), tensor.rank(), tensor.shape.begin(),
-                  tensor.data, c.outputs[i].release()};
+    outputs[i] = HandOver(std::move(c.outputs[i]), i, options);
   }
   return absl::OkStatus();
 }
@@ -245,14 +283,33 @@ vmexe_error* vmexe_context_set_threads(vmexe_context* context, int32_t threads) 
   });
 }
 
+vmexe_error* vmexe_context_set_memory_limit(vmexe_context* context, int64_t bytes) {
+  return vmexe::Guard([&] {
+    if (context == nullptr) return vmexe::NullArgument("vmexe_context_set_memory_limit");
+    if (bytes <= 0) return vmexe::OutOfRange("the memory limit must be positive, but is ", bytes);
+    context->context.pool().set_limit(bytes);
+    return absl::OkStatus();
+  });
+}
+
+void vmexe_context_trim(vmexe_context* context) {
+  if (context != nullptr) context->context.pool().Trim();
+}
+
 vmexe_error* vmexe_run(vmexe_context* context, const vmexe_tensor* inputs, size_t num_inputs,
                        vmexe_tensor* outputs, size_t num_outputs) {
+  return vmexe_run_with_options(context, nullptr, inputs, num_inputs, outputs, num_outputs);
+}
+
+vmexe_error* vmexe_run_with_options(vmexe_context* context, const vmexe_run_options* options,
+                                    const vmexe_tensor* inputs, size_t num_inputs,
+                                    vmexe_tensor* outputs, size_t num_outputs) {
   vmexe_error* error = vmexe::Guard([&] {
     if (context == nullptr || (inputs == nullptr && num_inputs > 0) ||
         (outputs == nullptr && num_outputs > 0)) {
       return vmexe::NullArgument("vmexe_run");
     }
-    return vmexe::Run(*context, {inputs, num_inputs}, {outputs, num_outputs});
+    return vmexe::Run(*context, options, {inputs, num_inputs}, {outputs, num_outputs});
   });
   if (error != nullptr && outputs != nullptr) std::fill_n(outputs, num_outputs, vmexe_tensor{});
   return error;

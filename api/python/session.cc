@@ -1,8 +1,13 @@
 // Loading and running, for Python. All of a usual call happens here.
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstring>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,7 +36,9 @@ using ContextPtr = Owned<vmexe_context, vmexe_context_free>;
 
 void Check(vmexe_error* result) {
   const Owned<vmexe_error, vmexe_error_free> error(result);
-  if (error != nullptr) Raise(vmexe_error_get_kind(result), vmexe_error_get_message(result));
+  if (error == nullptr) return;
+  if (PyErr_Occurred() != nullptr) throw py::error_already_set();  // As after Ctrl-C.
+  Raise(vmexe_error_get_kind(result), vmexe_error_get_message(result));
 }
 
 template <typename Call>
@@ -111,6 +118,34 @@ py::array ToArray(vmexe_tensor& tensor, const Port& port) {
   return array;
 }
 
+// What stops a run: a flag that any thread may set, or a signal whose handler raises.
+class Interruption {
+ public:
+  explicit Interruption(const std::atomic<bool>* flag) : flag_(flag) {}
+
+  // Called without the GIL.
+  static int IsCancelled(void* self) { return static_cast<Interruption*>(self)->Poll() ? 1 : 0; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool Poll() {
+    // Taking the GIL can mean waiting for other threads, so it is done seldom.
+    constexpr std::chrono::milliseconds kBetweenSignalChecks(50);
+    if (flag_ != nullptr && *flag_) return true;
+    const Clock::time_point now = Clock::now();
+    if (now < next_check_) return false;
+    const bool is_first =
+        std::exchange(next_check_, now + kBetweenSignalChecks) == Clock::time_point();
+    if (is_first || gettid() != getpid()) return false;  // Only the main thread handles signals.
+    const py::gil_scoped_acquire gil;
+    return PyErr_CheckSignals() != 0;
+  }
+
+  const std::atomic<bool>* flag_;
+  Clock::time_point next_check_;
+};
+
 class Session {
  public:
   static std::unique_ptr<Session> FromPath(const std::string& path, int threads) {
@@ -146,6 +181,12 @@ class Session {
   }
 
   py::list Run(py::handle names, const py::dict& feeds) {
+    return RunUntil(names, feeds, nullptr, 0);
+  }
+
+  py::list RunUntil(py::handle names, const py::dict& feeds, const std::atomic<bool>* flag,
+                    double timeout) {
+    if (flag != nullptr && *flag) Raise(VMEXE_CANCELLED, "the run was cancelled");
     if (feeds.size() != inputs_.size()) RejectNames(feeds, inputs_, "input");
     Few<py::array> arrays;
     Few<vmexe_tensor> inputs;
@@ -162,13 +203,28 @@ class Session {
     };
     ContextPtr context = TakeContext();
     const absl::Cleanup give_back = [&] { idle_.push_back(std::move(context)); };
+    Interruption interruption(flag);
+    const vmexe_run_options options = {sizeof(options), timeout, &interruption,
+                                       Interruption::IsCancelled};
     CheckWithoutGil([&] {
-      return vmexe_run(context.get(), inputs.data(), inputs.size(), outputs.data(), outputs.size());
+      return vmexe_run_with_options(context.get(), &options, inputs.data(), inputs.size(),
+                                    outputs.data(), outputs.size());
     });
 
     py::list all(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) all[i] = ToArray(outputs[i], outputs_[i]);
     return names.is_none() || py::len(names) == 0 ? all : Select(all, names);
+  }
+
+  // Before any run.
+  void SetMemoryLimit(int64_t bytes) {
+    memory_limit_ = bytes;
+    idle_.clear();
+    idle_.push_back(TakeContext());
+  }
+
+  void Trim() {
+    for (const ContextPtr& context : idle_) vmexe_context_trim(context.get());
   }
 
   py::list inputs() const { return Describe(inputs_); }
@@ -220,11 +276,13 @@ class Session {
     Check(vmexe_context_create(executable_.get(), &created));
     ContextPtr context(created);
     Check(vmexe_context_set_threads(created, threads_));
+    if (memory_limit_) Check(vmexe_context_set_memory_limit(created, *memory_limit_));
     return context;
   }
 
   ExecutablePtr executable_;
   int threads_;
+  std::optional<int64_t> memory_limit_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   py::dict output_numbers_;
@@ -234,10 +292,19 @@ class Session {
 }  // namespace
 
 void DefineSession(py::module_& module) {
+  using Flag = std::atomic<bool>;
+  py::class_<Flag>(module, "Flag")
+      .def(py::init<bool>())
+      .def_property(
+          "is_set", [](const Flag& flag) { return flag.load(); },
+          [](Flag& flag, bool value) { flag = value; });
   py::class_<Session>(module, "Session")
       .def_static("from_path", Session::FromPath)
       .def_static("from_bytes", Session::FromBytes)
       .def("run", &Session::Run)
+      .def("run_until", &Session::RunUntil)
+      .def("set_memory_limit", &Session::SetMemoryLimit)
+      .def("trim", &Session::Trim)
       .def("has_only_tensors", &Session::HasOnlyTensors)
       .def("inputs", &Session::inputs)
       .def("outputs", &Session::outputs)

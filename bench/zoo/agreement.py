@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TOLERANCE = 1e-3  # As a share of an output's largest magnitude.
+MIN_CAP = 100  # No detector limits itself to fewer.
 
 Outputs = Sequence[NDArray[Any]]
 
@@ -21,6 +22,8 @@ def check_outputs(actual: Outputs, expected: Outputs) -> None:
 def check_detections(actual: Outputs, expected: Outputs) -> None:
     """For boxes, labels, scores and masks. Detections of nearly equal scores may swap places."""
     check_outputs(actual[2:3], expected[2:3])
+    if len(scores := expected[2]) >= MIN_CAP:  # Also with one that the cap has cut off.
+        expected = [output[scores > scores.min() * (1 + 1e-5)] for output in expected]
     (boxes, labels), (wanted_boxes, wanted_labels) = actual[:2], expected[:2]
     order = [
         np.argmin(np.abs(boxes - box).sum(1) + 1e6 * (labels != label))

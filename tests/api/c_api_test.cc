@@ -105,6 +105,41 @@ TEST_F(CApi, BadCallsAreErrorsAndLeaveTheContextUsable) {
   vmexe_tensor_release(&output_);
 }
 
+TEST_F(CApi, OutputsGoWhereTheCallerSays) {
+  std::array<float, 4> room = {};
+  vmexe_run_options options = {.size = sizeof(options), .user_data = &room};
+  options.allocate_output = [](void* given, size_t /*index*/, const vmexe_tensor* output,
+                               size_t bytes) {
+    return bytes == 16 && output->shape[0] == 2 ? given : nullptr;
+  };
+  for (const int64_t rows : {2, 1}) {
+    shape_[0] = rows;
+    ASSERT_EQ(vmexe_run_with_options(context_, &options, &input_, 1, &output_, 1), nullptr);
+    EXPECT_EQ(output_.data == room.data(), rows == 2);
+    EXPECT_EQ(Floats(output_).back(), -2 * rows);
+    vmexe_tensor_release(&output_);
+  }
+  EXPECT_THAT(room, testing::ElementsAre(-1, -2, -3, -4));
+}
+
+TEST_F(CApi, OptionsOfALaterReleaseMustBeUnset) {
+  struct {
+    vmexe_run_options known;
+    int64_t later;
+  } options = {};
+  const auto run = [&] {
+    return vmexe_run_with_options(context_, &options.known, &input_, 1, &output_, 1);
+  };
+  EXPECT_TRUE(Is(run(), VMEXE_OUT_OF_RANGE, "sizeof"));
+  options.known.size = sizeof(options);
+  ASSERT_EQ(run(), nullptr);
+  vmexe_tensor_release(&output_);
+  options.known.timeout_seconds = -1;
+  EXPECT_TRUE(Is(run(), VMEXE_OUT_OF_RANGE, "timeout"));
+  options.later = 1;
+  EXPECT_TRUE(Is(run(), VMEXE_UNSUPPORTED, "newer release"));
+}
+
 TEST_F(CApi, LoadFailuresHaveKinds) {
   vmexe_executable* loaded = executable_;
   EXPECT_TRUE(Is(vmexe_executable_load("no such file", &loaded), VMEXE_IO_ERROR, "no such file"));

@@ -99,7 +99,7 @@ TEST(FileFormat, ForgedProgramsAreRefusedOrRunSafely) {
     ++(executable.ok() ? loaded : refused);
     if (!executable.ok()) continue;
     Context context(*executable);
-    context.set_time_limit(std::chrono::milliseconds(20));
+    context.set_limits({std::chrono::milliseconds(20)});
     context.pool().set_limit(1 << 20);
     RunOn(context, {Noise({2, 4})}).IgnoreError();
   }

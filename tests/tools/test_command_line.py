@@ -204,6 +204,11 @@ def test_the_docs_show_the_example_as_it_is(spots):
     )
 
 
+def test_the_cpp_example(spots):
+    assert spots.ok("count_spots", "model.vmexe").split() == ["1", "2", "3", "4"]
+    assert b"missing.vmexe" in spots.start("count_spots", "missing.vmexe").stderr
+
+
 def test_the_c_example(spots):
     assert (
         spots.ok("find_spots", "model.vmexe") == "40 x 30: (10, 10)\n40 x 60: (30, 50) (10, 10)\n"

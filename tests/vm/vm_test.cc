@@ -161,7 +161,7 @@ TEST(Context, ChecksInputs) {
 
 TEST(Context, StopsAnEndlessLoopAtItsTimeLimit) {
   Context context = ContextFor(FloatProgram({{Opcode::kJump, 0}}));
-  context.set_time_limit(std::chrono::milliseconds(1));
+  context.set_limits({std::chrono::milliseconds(1)});
   EXPECT_TRUE(Fails(RunOn(context, {Single(0)}), ErrorKind::kCancelled));
 }
 

@@ -1,11 +1,13 @@
 """ONNX Runtime's settings, so that code written for it runs as it is.
 
-Only `intra_op_num_threads` and ORT_DISABLE_ALL mean anything here. The other settings
+Only `intra_op_num_threads`, ORT_DISABLE_ALL and `terminate` mean anything here. The others
 tune that engine's own threads, memory and logs, and change no result.
 """
 
 import enum
 from dataclasses import dataclass, field
+
+from vmexe._native import Flag
 
 CPU = "CPUExecutionProvider"
 
@@ -47,9 +49,21 @@ class SessionOptions:
 
 @dataclass
 class RunOptions:
+    """A run fails after `timeout` seconds, unless that is 0, or when `terminate` is set."""
+
+    timeout: float = 0
     log_severity_level: int = 2
     log_verbosity_level: int = 0
     logid: str = ""
+    _flag: Flag = field(default_factory=lambda: Flag(False), init=False, repr=False)
+
+    @property
+    def terminate(self) -> bool:
+        return self._flag.is_set
+
+    @terminate.setter
+    def terminate(self, value: bool) -> None:
+        self._flag.is_set = value
 
 
 def get_available_providers() -> list[str]:

@@ -51,6 +51,7 @@ class InferenceSession:
     """Runs a .vmexe, or any model that `compile` takes, from any number of threads.
 
     `threads` is the most that one run uses. By default that follows the CPUs at hand.
+    `memory_limit` is on the bytes of one run's tensors, with earlier outputs that are still held.
     """
 
     def __init__(
@@ -61,12 +62,16 @@ class InferenceSession:
         provider_options: Sequence[Mapping[str, Any]] | None = None,
         *,
         threads: int | None = None,
+        memory_limit: int | None = None,
     ) -> None:
         self._options = sess_options or SessionOptions()
         self._threads = self._options.intra_op_num_threads if threads is None else threads
         self.set_providers(providers, provider_options)
         optimize = self._options.graph_optimization_level != GraphOptimizationLevel.ORT_DISABLE_ALL
         self._native = load(path_or_bytes, self._threads, optimize)
+        self._memory_limit = memory_limit
+        if memory_limit is not None:
+            self._native.set_memory_limit(memory_limit)
         self._is_plain = self._native.has_only_tensors()
 
     @cached_property
@@ -78,7 +83,8 @@ class InferenceSession:
         return arguments_of(self._native.outputs())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), threads=self._threads), (self._native.to_bytes(), self._options)
+        create = partial(type(self), threads=self._threads, memory_limit=self._memory_limit)
+        return create, (self._native.to_bytes(), self._options)
 
     def run(
         self,
@@ -88,12 +94,19 @@ class InferenceSession:
     ) -> list[Any]:
         """The named outputs, or all. A sequence is a list, and an absent optional is None."""
         if not self._is_plain:
-            return self._run_containers(output_names, input_feed)
-        return self._native.run(
-            output_names, input_feed if type(input_feed) is dict else dict(input_feed)
-        )
+            return self._run_containers(output_names, input_feed, run_options or RunOptions())
+        feeds = input_feed if type(input_feed) is dict else dict(input_feed)
+        if run_options is None:
+            return self._native.run(output_names, feeds)
+        return self._native.run_until(output_names, feeds, run_options._flag, run_options.timeout)
 
-    def _run_containers(self, names: Sequence[str] | None, given: Mapping[str, Any]) -> list[Any]:
+    def trim(self) -> None:
+        """Gives the memory that no run is using back to the system."""
+        self._native.trim()
+
+    def _run_containers(
+        self, names: Sequence[str] | None, given: Mapping[str, Any], options: RunOptions
+    ) -> list[Any]:
         values = {
             argument.name: None for argument in self._inputs if Role.PRESENCE in argument.ports
         } | dict(given)
@@ -102,7 +115,7 @@ class InferenceSession:
         feeds = {}
         for argument in self._inputs:
             feeds.update(argument.encode(values[argument.name]))
-        arrays = iter(self._native.run(None, feeds))
+        arrays = iter(self._native.run_until(None, feeds, options._flag, options.timeout))
         results = {argument.name: argument.decode(arrays) for argument in self._outputs}
         return [results[name] for name in names or [argument.name for argument in self._outputs]]
 
@@ -146,7 +159,9 @@ class InferenceSession:
         input_dict_ort_values: Mapping[str, OrtValue],
         run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
-        return [OrtValue(array) for array in self.run(output_names, input_dict_ort_values)]
+        return [
+            OrtValue(array) for array in self.run(output_names, input_dict_ort_values, run_options)
+        ]
 
     def io_binding(self) -> IOBinding:
         return IOBinding()
@@ -154,7 +169,7 @@ class InferenceSession:
     def run_with_iobinding(
         self, iobinding: IOBinding, run_options: RunOptions | None = None
     ) -> None:
-        arrays = self.run(list(iobinding.outputs), iobinding.inputs)
+        arrays = self.run(list(iobinding.outputs), iobinding.inputs, run_options)
         iobinding.results = []
         for (name, bound), array in zip(iobinding.outputs.items(), arrays, strict=False):
             if bound is not None:

@@ -28,7 +28,7 @@ typedef enum vmexe_error_kind {
   VMEXE_INVALID_FILE = 6,       /* Not an executable, or a damaged one. */
   VMEXE_IO_ERROR = 7,           /* The system could not read a file. */
   VMEXE_RESOURCE_EXHAUSTED = 8, /* Out of memory, or past a limit. */
-  VMEXE_CANCELLED = 9           /* The run passed its time limit. */
+  VMEXE_CANCELLED = 9           /* The run was cancelled, or passed its time limit. */
 } vmexe_error_kind;
 
 typedef struct vmexe_error vmexe_error;
@@ -166,12 +166,44 @@ VMEXE_API void vmexe_context_free(vmexe_context* context);
  * container's quota and OMP_NUM_THREADS. Results do not depend on it. */
 VMEXE_API vmexe_error* vmexe_context_set_threads(vmexe_context* context, int32_t threads);
 
+/* On the bytes of tensors in use, unreleased outputs included. A run that would pass
+ * it fails. The default is the machine's memory. */
+VMEXE_API vmexe_error* vmexe_context_set_memory_limit(vmexe_context* context, int64_t bytes);
+
+/* Gives the memory that is not in use back to the system. */
+VMEXE_API void vmexe_context_trim(vmexe_context* context);
+
 /* Runs the model. Both arrays are in the order of the ports. Inputs are read in
  * place, never changed, and not needed once the call returns. On success each
  * output must be released; on failure all are zeroed, and the context can run
  * again. */
 VMEXE_API vmexe_error* vmexe_run(vmexe_context* context, const vmexe_tensor* inputs,
                                  size_t num_inputs, vmexe_tensor* outputs, size_t num_outputs);
+
+/* Later releases may add fields at the end. Zero means a field's default, so write
+ *
+ *     vmexe_run_options options = {.size = sizeof(options), .timeout_seconds = 0.5};
+ *
+ * The callbacks are called on the thread of the run, and must not use its context. */
+typedef struct vmexe_run_options {
+  size_t size;
+  double timeout_seconds;
+  void* user_data; /* For the callbacks. */
+
+  /* Asked every few milliseconds, between operators. Nonzero stops the run. */
+  int (*is_cancelled)(void* user_data);
+
+  /* Gives room for `bytes` bytes, which output `index` is copied to and then points
+   * at. NULL leaves it in the library's memory. It is called only if the run
+   * succeeds, and the output must still be released, for its shape. */
+  void* (*allocate_output)(void* user_data, size_t index, const vmexe_tensor* output, size_t bytes);
+} vmexe_run_options;
+
+/* vmexe_run, with options that may be NULL. */
+VMEXE_API vmexe_error* vmexe_run_with_options(vmexe_context* context,
+                                              const vmexe_run_options* options,
+                                              const vmexe_tensor* inputs, size_t num_inputs,
+                                              vmexe_tensor* outputs, size_t num_outputs);
 
 /* NOLINTEND(modernize-*, readability-identifier-naming) */
 

@@ -5,8 +5,8 @@ vmexe_layer(vmexe_kernels
     epilogue.cc fourier.cc gemm.cc indexing.cc matmul.cc matrix_batch.cc movement.cc multiplier.cc
     numerics.cc packing.cc parallel.cc plain_convolution.cc pooling.cc quantized_depthwise.cc
     quantized_elementwise.cc quantized_product.cc ranking.cc recurrent.cc reduction.cc regions.cc
-    remap.cc resize.cc sampling.cc scalar_steps.cc selection.cc suppression.cc window_geometry.cc
-    winograd.cc word_image.cc word_product.cc
+    remap.cc resize.cc sampling.cc scalar_steps.cc selection.cc suppression.cc team.cc watch.cc
+    window_geometry.cc winograd.cc word_image.cc word_product.cc
     simd/dot_products.cc simd/extensions.cc simd/float_steps.cc simd/gates.cc simd/integer_steps.cc
     simd/limit.cc simd/microkernel.cc simd/narrow_product.cc simd/overlap.cc simd/paired_product.cc
     simd/quantized_rows.cc simd/shuffle.cc simd/statistics.cc simd/window_rows.cc simd/winograd.cc

@@ -103,22 +103,27 @@ class Attention {
     VMEXE_ASSIGN_OR_RETURN(const PerWorker<float> scratch,
                            k.ScratchPerWorker<float>(room, k.threads));
     const int64_t blocks = DivideRoundingUp(queries_, kBlockRows);
-    const double cycles =
-        static_cast<double>(block_rows + 8) * CyclesPerRow(depth_ + shape_.back() + 32, keys_);
-    ParallelFor(k.threads, shape_.Count(0, rank_ - 2) * blocks, cycles,
-                [&](int64_t item, int64_t end, int worker) {
-                  for (; item < end; item = RoundUp(item + 1, blocks)) {
-                    const int64_t head = item / blocks;
-                    RunHead(head, (item - head * blocks) * kBlockRows,
-                            std::min((end - head * blocks) * kBlockRows, queries_),
-                            scratch[worker]);
-                  }
-                });
+    const int64_t items = shape_.Count(0, rank_ - 2) * blocks;
+    ShareOut(WorkersFor(k.threads, static_cast<double>(items) * CyclesOfBlock(block_rows)), items,
+             [&](int64_t item, int64_t end, int worker) {
+               Lookout lookout;
+               for (; item < end && !lookout.MustStopAfter(0); item = RoundUp(item + 1, blocks)) {
+                 const int64_t head = item / blocks;
+                 RunHead(head, (item - head * blocks) * kBlockRows,
+                         std::min((end - head * blocks) * kBlockRows, queries_), scratch[worker],
+                         lookout);
+               }
+             });
     return absl::OkStatus();
   }
 
  private:
-  void RunHead(int64_t head, int64_t first_row, int64_t end_row, float* scratch) const {
+  double CyclesOfBlock(int64_t rows) const {
+    return static_cast<double>(rows + 8) * CyclesPerRow(depth_ + shape_.back() + 32, keys_);
+  }
+
+  void RunHead(int64_t head, int64_t first_row, int64_t end_row, float* scratch,
+               Lookout& lookout) const {
     int64_t position[kMaxRank];
     for (int axis = rank_ - 3; axis >= 0; head /= shape_[axis--])
       position[axis] = head % shape_[axis];
@@ -138,6 +143,7 @@ class Attention {
 
     for (int64_t row = first_row; row < end_row; row += kBlockRows) {
       const int64_t rows = std::min(kBlockRows, end_row - row);
+      if (lookout.MustStopAfter(CyclesOfBlock(rows))) return;
       const int64_t visible =
           end_row - first_row == rows ? all_keys : VisibleKeys(mask, row, row + rows);
       const float* queries = q_.Matrix(position) + row * q_.row_stride();

@@ -117,15 +117,17 @@ class ConvBlock {
     for (int index = first; index <= last; ++index)
       cycles += links_[index].step.cycles_per_pixel() *
                 static_cast<double>(links_[index].g().num_pixels());
-    ParallelFor(k_.threads, link.rows(), cycles / static_cast<double>(link.rows()),
-                [&](int64_t row, int64_t end, int worker) {
-                  RowsMade made = {};
-                  MakeRows(last, row, end, made, worker);
-                });
+    ShareOut(WorkersFor(k_.threads, cycles), link.rows(),
+             [&](int64_t row, int64_t end, int worker) {
+               RowsMade made = {};
+               Lookout lookout;
+               MakeRows(last, row, end, made, lookout, worker);
+             });
   }
 
   // Rows are made in pairs where possible, which depthwise steps are faster at.
-  void MakeRows(int index, int64_t row, int64_t end, RowsMade& made, int worker) const {
+  void MakeRows(int index, int64_t row, int64_t end, RowsMade& made, Lookout& lookout,
+                int worker) const {
     const Link& link = links_[index];
     const WindowGeometry& g = link.g();
     row = std::max(row, made[index]);
@@ -143,10 +145,13 @@ class ConvBlock {
         const int64_t needed = input_row(g.y.Origin(y + rows - 1) + link.span());
         MakeRows(index - 1, oldest,
                  std::min({RoundUp(needed, 2), oldest + source.held_rows, source.rows()}), made,
-                 worker);
+                 lookout, worker);
       }
       link.step.Run(InputOf(index, worker), row * g.x.output, (row + rows) * g.x.output,
                     link.Place(row, worker), worker);
+      if (lookout.MustStopAfter(link.step.cycles_per_pixel() *
+                                static_cast<double>(rows * g.x.output)))
+        return;
     }
   }
 

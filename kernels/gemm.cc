@@ -14,6 +14,9 @@ constexpr int64_t kL1Floats = 6 * 1024;
 // enough to pay for fetching them again, yet fit L2 beside a slab of them.
 constexpr int64_t kL2Floats = 128 * 1024;
 
+// A run can stop only between blocks.
+constexpr double kMaxBlockCycles = 2e7;
+
 }  // namespace
 
 GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int threads,
@@ -31,6 +34,14 @@ GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int thr
        (all_rows <= kMaxBlockRows && sizes.depth * sizes.columns > kL2Floats))) {
     column_parts_ = std::min<int64_t>(workers_, DivideRoundingUp(sizes.columns, column_grain_));
   }
+  const double block_cycles =
+      static_cast<double>(std::clamp(sizes.rows, kRowGrain, max_block_rows)) *
+      CyclesPerRow(sizes.depth, sizes.columns);
+  if (block_cycles > kMaxBlockCycles && sizes.groups == 1) {
+    column_parts_ =
+        std::min(RoundUp(static_cast<int64_t>(block_cycles / kMaxBlockCycles) + 1, column_parts_),
+                 DivideRoundingUp(sizes.columns, column_grain_));
+  }
   if (sizes.rows <= 2 * kRowGrain) {
     block_rows_ = sizes.rows;
   } else if (multiplier.pairs() || sizes.depth * sizes.columns > kL2Floats) {
@@ -44,8 +55,10 @@ GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int thr
 void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply,
                      const Epilogue* epilogue) const {
   const int64_t grains = DivideRoundingUp(sizes_.columns, column_grain_);
+  const double cycles_per_row = CyclesPerRow(sizes_.depth, sizes_.groups * sizes_.columns);
   // An item is one row of one part of the columns of one matrix.
   const auto run_items = [&](int64_t item, int64_t end, int worker) {
+    Lookout lookout;
     while (item < end) {
       GemmBlock block = {.matrix = 0,
                          .first_row = item,
@@ -69,11 +82,11 @@ void GemmTiling::Run(absl::FunctionRef<void(const GemmBlock&)> multiply,
         block.rows = left <= block_rows_ ? left : left < 2 * block_rows_ ? left / 2 : block_rows_;
         multiply(block);
         if (epilogue != nullptr && epilogue->has_rest()) RunRest(block, *epilogue);
+        if (lookout.MustStopAfter(static_cast<double>(block.rows) * cycles_per_row)) return;
       }
     }
   };
-  ParallelFor(workers_, column_parts_ * sizes_.matrices * sizes_.rows, kMinCyclesPerThread,
-              run_items);
+  ShareOut(workers_, column_parts_ * sizes_.matrices * sizes_.rows, run_items);
 }
 
 void GemmTiling::RunRest(const GemmBlock& block, const Epilogue& epilogue) const {

@@ -44,7 +44,9 @@ void Cumulate(const CumulateAttrs& attrs, T identity, const Combine& combine,
 // Gaussian elimination with partial pivoting, which ruins the matrix.
 double Determinant(double* matrix, int64_t n) {
   double product = 1;
-  for (int64_t column = 0; column < n; ++column) {
+  Lookout lookout;
+  for (int64_t column = 0; column < n && !lookout.MustStopAfter(static_cast<double>(n * n));
+       ++column) {
     double* top = matrix + column * n;
     double* pivot = top;
     for (double* row = top + n; row < matrix + n * n; row += n) {

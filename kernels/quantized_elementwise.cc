@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "kernels/channel_parameters.h"
 #include "kernels/parallel.h"
 #include "kernels/quantized.h"
 #include "kernels/simd/quantized_rows.h"
@@ -25,11 +27,16 @@ void Apply(int64_t begin, int64_t end, int64_t index, const KernelContext& k) {
               k.output(2).as<int32_t>()[index], k.output().as<uint8_t>() + begin);
 }
 
+Extremes Joined(Extremes a, Extremes b) {
+  return {std::min(a.low, b.low), std::max(a.high, b.high)};
+}
+
 }  // namespace
 
 absl::Status QuantizedAddKernel(const QuantizedAddAttrs& attrs, const KernelContext& k) {
   const int64_t count = k.output().count();
-  ParallelFor(k.threads, DivideRoundingUp(count, kAlignment), attrs.fixed_point ? 60 : 20,
+  ParallelFor(k.threads, DivideRoundingUp(count, kAlignment),
+              kEagernessOfBytes * (attrs.fixed_point ? 40 : 25),
               [&](int64_t begin, int64_t end, int /*worker*/) {
                 begin *= kAlignment;
                 AddBytes(attrs, k.output().dtype == DType::kInt8, k.input(0).as<uint8_t>() + begin,
@@ -57,12 +64,9 @@ absl::Status DynamicQuantizeKernel(const DynamicQuantizeAttrs& attrs, const Kern
   VMEXE_ASSIGN_OR_RETURN(Extremes * parts, k.Scratch<Extremes>(k.threads));
   std::fill_n(parts, k.threads, Extremes());
   ParallelFor(k.threads, x.count(), kCyclesPerElement, [&](int64_t begin, int64_t end, int worker) {
-    parts[worker] = ExtremesOf(x.floats() + begin, end - begin);
+    parts[worker] = Joined(parts[worker], ExtremesOf(x.floats() + begin, end - begin));
   });
-  Extremes all;
-  for (const Extremes& part : absl::Span(parts, k.threads))
-    all = {std::min(all.low, part.low), std::max(all.high, part.high)};
-  Choose(all, 0, k);
+  Choose(std::accumulate(parts, parts + k.threads, Extremes(), Joined), 0, k);
   ParallelFor(k.threads, x.count(), kCyclesPerElement,
               [&](int64_t begin, int64_t end, int /*worker*/) { Apply(begin, end, 0, k); });
   return absl::OkStatus();

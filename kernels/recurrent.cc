@@ -54,9 +54,9 @@ class Recurrence {
       VMEXE_ASSIGN_OR_RETURN(reset_hidden_, k_.Scratch<float>(lanes * units_));
       VMEXE_ASSIGN_OR_RETURN(from_reset_, k_.Scratch<float>(lanes * width_));
     }
-    const double cycles = static_cast<double>(steps_) *
-                          (100 + CyclesPerRow(units_, width_) + static_cast<double>(width_));
-    ParallelFor(k_.threads, lanes, cycles, [&](int64_t begin, int64_t end, int /*worker*/) {
+    const int workers =
+        WorkersFor(k_.threads, static_cast<double>(lanes * steps_) * CyclesPerStep());
+    ShareOut(workers, lanes, [&](int64_t begin, int64_t end, int /*worker*/) {
       for (int64_t direction = begin / batch_; direction * batch_ < end; ++direction) {
         RunLanes(weights[direction], direction, std::max(begin, direction * batch_),
                  std::min(end, (direction + 1) * batch_));
@@ -66,6 +66,10 @@ class Recurrence {
   }
 
  private:
+  double CyclesPerStep() const {
+    return 100 + CyclesPerRow(units_, width_) + static_cast<double>(width_);
+  }
+
   int64_t Length(int64_t row) const {
     return lengths_ != nullptr ? lengths_->IntegerAt(row) : steps_;
   }
@@ -117,7 +121,9 @@ class Recurrence {
                     .out = out + begin * width_,
                     .out_stride = width_});
     };
-    for (int64_t i = 0; i < steps_; ++i) {
+    Lookout lookout;
+    const double cycles = static_cast<double>(end - begin) * CyclesPerStep();
+    for (int64_t i = 0; i < steps_ && !lookout.MustStopAfter(cycles); ++i) {
       const int64_t step = reverse ? steps_ - 1 - i : i;
       // Indexed by lane, like the states.
       const float* from_input = from_input_ + (direction * (steps_ - 1) + step) * batch_ * width_;

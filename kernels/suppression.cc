@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/ranking.h"
+#include "kernels/watch.h"
 
 namespace vmexe {
 namespace {
@@ -72,12 +73,14 @@ int64_t Suppressor::Run(const SuppressionProblem& problem, int worker, Survivor*
   int64_t written = 0;
   int64_t accepted = 0;
   int32_t place = 0;
+  Lookout lookout;
   const auto finished = [&] {
     return accepted == problem.max_accepted || place == problem.max_candidates;
   };
   while (!ranking.done() && !finished()) {
     const absl::Span<const int32_t> band = ranking.NextBand();
     for (size_t i = 0; i < band.size() && !finished(); ++i, ++place) {
+      if (lookout.MustStopAfter(static_cast<double>(accepted))) return 0;
       const int32_t index = band[i];
       if (!problem.passes_non_positive || problem.scores[index] > 0) {
         const Box box = BoxAt(problem, index);

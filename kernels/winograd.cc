@@ -92,14 +92,14 @@ class Winograd {
 
     // The rest of an epilogue can follow a block at once only if that leaves no gaps.
     const bool finishes_blocks = !splits_columns && g_.x.dilation == 1;
-    ParallelFor(workers, splits_columns ? parts : tiling_.count, kMinCyclesPerThread,
-                [&](int64_t begin, int64_t end, int worker) {
-                  const Share share = splits_columns
-                                          ? Share{0, tiling_.count, begin * part_columns_,
-                                                  std::min(end * part_columns_, g_.output_channels)}
-                                          : Share{begin, end, 0, g_.output_channels};
-                  RunShare(share, finishes_blocks, scratch[worker]);
-                });
+    ShareOut(workers, splits_columns ? parts : tiling_.count,
+             [&](int64_t begin, int64_t end, int worker) {
+               const Share share = splits_columns
+                                       ? Share{0, tiling_.count, begin * part_columns_,
+                                               std::min(end * part_columns_, g_.output_channels)}
+                                       : Share{begin, end, 0, g_.output_channels};
+               RunShare(share, finishes_blocks, scratch[worker]);
+             });
     if (epilogue_.has_rest() && !finishes_blocks) {
       const int64_t channels = g_.output_channels;
       ParallelFor(workers, g_.num_pixels(),
@@ -132,6 +132,7 @@ class Winograd {
     float* const weights = products + form_.points() * product_stride_;
     if (is_resident_) TransformWeights(0, g_.output_channels, 0, g_.input_channels, weights);
     Corner corners[kMaxBlockTiles];
+    Lookout lookout;
     for (int64_t first = share.first_tile, tiles = 0; first < share.end_tile; first += tiles) {
       tiles = is_resident_ ? std::min(share.end_tile - first, block_tiles_)
                            : EvenPart(share.end_tile - first, block_tiles_);
@@ -145,6 +146,9 @@ class Winograd {
         MultiplyPart(corners[0], inputs, tiles, column, columns, weights, products);
         for (int64_t i = 0; i < tiles; ++i)
           TransformOutput(corners[i], products + i * part_columns_, column, columns);
+        if (lookout.MustStopAfter(static_cast<double>(tiles * form_.points()) *
+                                  CyclesPerRow(depth_, columns)))
+          return;
       }
       if (finishes_blocks && epilogue_.has_rest())
         FinishBlock({corners, static_cast<size_t>(tiles)});

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels/parallel.h"
+#include "kernels/team.h"
 
 namespace vmexe {
 namespace {
@@ -45,18 +45,18 @@ absl::Status Context::SetThreads(int threads) {
   if (threads < 0 || threads > kMaxThreads) {
     return OutOfRange("the number of threads must lie in [0, ", kMaxThreads, "], but is ", threads);
   }
-  interpreter_.invoker().set_threads(threads > 0 ? threads : DefaultThreadCount());
-  has_threads_ = true;
+  threads_ = threads;
   return absl::OkStatus();
 }
 
 int Context::threads() {
-  if (!std::exchange(has_threads_, true)) interpreter_.invoker().set_threads(DefaultThreadCount());
-  return interpreter_.invoker().threads();
+  if (threads_ == 0) threads_ = DefaultThreadCount();
+  return threads_;
 }
 
 absl::Status Context::Run(absl::Span<const TensorView> inputs, absl::Span<Output> outputs) {
-  threads();
+  const CoreClaim claim;
+  interpreter_.invoker().set_threads(threads());
   interpreter_.Reset();
   absl::Status status = RunChecked(inputs, outputs);
   interpreter_.Reset();
@@ -81,7 +81,8 @@ absl::Status Context::RunChecked(absl::Span<const TensorView> inputs, absl::Span
     staged.push_back({inputs[i], BufferRef()});
     if (inputs[i].data == nullptr) staged.back().data = Tensor::NoData();
   }
-  VMEXE_RETURN_IF_ERROR(interpreter_.Run(Watch(limits_), observer_));
+  Watch watch(limits_);
+  VMEXE_RETURN_IF_ERROR(interpreter_.Run(watch, observer_));
   for (size_t i = 0; i < outputs.size(); ++i) {
     VMEXE_ASSIGN_OR_RETURN(outputs[i], pool_->Export(std::move(staged[i])));
   }

@@ -27,7 +27,7 @@ class Context {
   absl::Status SetThreads(int threads);
   int threads();
 
-  // For each later run. They are checked between instructions.
+  // For each later run.
   void set_limits(const Watch::Limits& limits) { limits_ = limits; }
   void set_observer(Observer* observer) { observer_ = observer; }
 
@@ -40,7 +40,7 @@ class Context {
   Executable::Ptr executable_;
   std::shared_ptr<Pool> pool_ = std::make_shared<Pool>();
   Interpreter interpreter_;
-  bool has_threads_ = false;  // The default is read from a file, so only if it is needed.
+  int threads_ = 0;  // The default is read from files, so only when it is needed.
   Watch::Limits limits_;
   Observer* observer_ = nullptr;
 };

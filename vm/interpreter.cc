@@ -21,7 +21,7 @@ Interpreter::Interpreter(const Program& program, Pool& pool)
   }
 }
 
-absl::Status Interpreter::Run(Watch watch, Observer* observer) {
+absl::Status Interpreter::Run(Watch& watch, Observer* observer) {
   const Function* function = program_.functions.data();
   VMEXE_RETURN_IF_ERROR(Enter(*function, nullptr));
   const bool watched = observer != nullptr || !watch.is_idle();
@@ -32,7 +32,7 @@ absl::Status Interpreter::Run(Watch watch, Observer* observer) {
       if (!watch.is_idle() &&
           (instruction.opcode == Opcode::kInvoke || ++steps == kStepsPerClockCheck)) {
         steps = 0;
-        if (watch.IsDue()) VMEXE_RETURN_IF_ERROR(watch.Check());
+        if (watch.MustStop()) return watch.status();
       }
       if (observer != nullptr) observer->Before(*function, instruction, registers_);
     }
@@ -79,10 +79,11 @@ absl::Status Interpreter::Run(Watch watch, Observer* observer) {
         Stage(instruction.inputs);
         Unstage(instruction.outputs);
         break;
-      default:
-        if (const absl::Status status = Execute(instruction); ABSL_PREDICT_FALSE(!status.ok())) {
-          return Explain(status, instruction);
-        }
+      default: {
+        const absl::Status status = Execute(instruction);
+        if (ABSL_PREDICT_FALSE(watch.has_stopped())) return watch.status();
+        if (ABSL_PREDICT_FALSE(!status.ok())) return Explain(status, instruction);
+      }
     }
     if (ABSL_PREDICT_FALSE(observer != nullptr) && instruction.opcode < Opcode::kJump) {
       observer->After(instruction, registers_);

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "bytecode/program.h"
+#include "kernels/watch.h"
 #include "vm/invoker.h"
 #include "vm/observer.h"
 #include "vm/pool.h"
-#include "vm/watch.h"
 
 namespace vmexe {
 
@@ -24,7 +24,7 @@ class Interpreter {
   // the entry function's arguments; after Run it holds the results.
   std::vector<Tensor>& staged_tensors() { return staged_tensors_; }
 
-  absl::Status Run(Watch watch, Observer* observer);
+  absl::Status Run(Watch& watch, Observer* observer);
 
   // Drops whatever a run has left, as after an error.
   void Reset();

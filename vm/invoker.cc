@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/base/config.h"
+#include "kernels/team.h"
 
 namespace vmexe {
 namespace {
@@ -38,7 +39,7 @@ const Tensor* FindDonor(absl::Span<const TensorView* const> inputs, uint32_t can
 }  // namespace
 
 void Invoker::set_threads(int threads) {
-  threads_ = threads;
+  if (std::exchange(threads_, threads) == threads) return;
   private_arena_.reset();
   private_scratch_ = nullptr;
 }
@@ -50,7 +51,8 @@ absl::Status Invoker::Invoke(const Operator& op, const void* attrs,
   ShapeContext shapes(inputs, outputs, mapping);
   VMEXE_RETURN_IF_ERROR(op.shape(attrs, shapes));
 
-  const KernelContext k = {inputs, outputs, mapping, *this, threads_};
+  const KernelContext k = {inputs, outputs, mapping, *this,
+                           threads_ == 1 ? 1 : CoreClaim::Share(threads_)};
   Tensor& first = AsTensor(outputs[0]);
   const Reuse reuse = op.reuse(attrs, k);
   if (reuse.kind == Reuse::Kind::kView) {

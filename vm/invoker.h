@@ -18,7 +18,6 @@ class Invoker final : private Workspace {
  public:
   explicit Invoker(Pool& pool) : pool_(pool) {}
 
-  int threads() const { return threads_; }
   void set_threads(int threads);
 
   // Every view is a Tensor whose dtype has passed Operator::ResultTypes, and the

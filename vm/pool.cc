@@ -1,21 +1,22 @@
 #include "vm/pool.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <new>
 
-namespace vmexe {
+#include "base/container.h"
 
-Pool::Pool() : limit_(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) {}
+namespace vmexe {
 
 absl::StatusOr<BufferRef> Pool::Allocate(int64_t bytes) {
   const int64_t capacity = RoundUp(bytes, kAlignment);
   const int64_t total = capacity + int64_t{sizeof(Buffer)};
   if (total > limit_ - in_use_) {
-    return ResourceExhausted(bytes, " more bytes, beside ", in_use_,
-                             " in use, would pass the memory limit of ", limit_);
+    if (!has_limit_) set_limit(AvailableMemory());
+    if (total > limit_ - in_use_) {
+      return ResourceExhausted(bytes, " more bytes, beside ", in_use_,
+                               " in use, would pass the memory limit of ", limit_);
+    }
   }
   const Arena::Block block = ArenaFor(capacity).Allocate(total);
   if (block.data == nullptr) return ResourceExhausted("the system refused ", bytes, " bytes");

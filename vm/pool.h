@@ -89,8 +89,6 @@ using Output = std::unique_ptr<ExportedTensor, ExportedTensor::Return>;
 // Own it through a shared_ptr.
 class Pool : public std::enable_shared_from_this<Pool> {
  public:
-  Pool();
-
   absl::StatusOr<BufferRef> Allocate(int64_t bytes);
 
   // The result has memory of its own, copied if `tensor` shares or borrows its.
@@ -103,8 +101,11 @@ class Pool : public std::enable_shared_from_this<Pool> {
   // Does that too, once runs have needed far less than an earlier one for a while.
   void EndRun();
 
-  // On the bytes in use, outputs included. The default is the machine's memory.
-  void set_limit(int64_t bytes) { limit_ = bytes; }
+  // On the bytes in use, outputs included. The default is the container's or machine's memory.
+  void set_limit(int64_t bytes) {
+    limit_ = bytes;
+    has_limit_ = true;
+  }
   int64_t bytes_in_use() const { return in_use_; }
   int64_t peak_bytes() const { return std::max(peak_, peak_of_run_); }
   int64_t system_allocations() const { return small_.num_chunks() + large_.num_chunks(); }
@@ -119,7 +120,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   Arena small_{256 << 10};
   Arena large_{64 << 20};
-  int64_t limit_;
+  int64_t limit_ = 4 << 20;  // The default is read from files, so not before this is passed.
+  bool has_limit_ = false;
   int64_t in_use_ = 0;
   int64_t peak_ = 0;
   int64_t peak_of_run_ = 0;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "compiler/passes/passes.h"
-#include "kernels/parallel.h"
+#include "kernels/team.h"
 
 namespace vmexe {
 namespace ir {

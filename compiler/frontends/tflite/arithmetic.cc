@@ -1,8 +1,11 @@
 // Elementwise operators. Sums, products and requantization match TFLite's integers exactly.
 
 #include <algorithm>
+#include <cstring>
+#include <vector>
 
 #include "compiler/frontends/tflite/lowerings.h"
+#include "vm/invoker.h"
 
 namespace vmexe {
 namespace tflite {
@@ -24,6 +27,35 @@ Term Finish(const NodeContext& n, Term x, double factor) {
   return Clip(Rescale(n, x, factor) + range.zero_point, range.low, range.high).As(n.OutputType());
 }
 
+// A sum takes half the time in floats. Scales near the true ones usually give the same byte for
+// every pair of bytes, and there are few enough pairs to try them all.
+QuantizedAddAttrs FasterTwin(const QuantizedAddAttrs& exact, DType dtype, double a_scale,
+                             double b_scale) {
+  constexpr int64_t kPairs = 256 * 256;
+  std::vector<std::byte> bytes(2 * kPairs);
+  for (int64_t i = 0; i < kPairs; ++i) {
+    bytes[i] = static_cast<std::byte>(i);
+    bytes[kPairs + i] = static_cast<std::byte>(i >> 8);
+  }
+  const TensorView a = {.data = bytes.data(), .dtype = dtype, .shape = {kPairs}};
+  const TensorView b = {.data = bytes.data() + kPairs, .dtype = dtype, .shape = {kPairs}};
+  Evaluator evaluator;
+  const auto wanted = evaluator.Run(ops::kQuantizedAdd, &exact, {&a, &b}, 1);
+  for (const double a_nudge : {0.0, 1e-7, -1e-7}) {
+    for (const double b_nudge : {0.0, 1e-7, -1e-7}) {
+      const QuantizedAddAttrs twin = {
+          .a = {exact.a.zero_point, static_cast<float>(a_scale * (1 + a_nudge))},
+          .b = {exact.b.zero_point, static_cast<float>(b_scale * (1 + b_nudge))},
+          .range = exact.range};
+      const auto got = evaluator.Run(ops::kQuantizedAdd, &twin, {&a, &b}, 1);
+      if (wanted.ok() && got.ok() &&
+          std::memcmp(wanted->front().data, got->front().data, kPairs) == 0)
+        return twin;
+    }
+  }
+  return exact;
+}
+
 // Both operands go to a common scale, with 20 bits to spare.
 Values AddOrSubtract(const NodeContext& n, Fn fn) {
   if (!NodeContext::IsQuantized(n.OutputTensor()))
@@ -40,14 +72,17 @@ Values AddOrSubtract(const NodeContext& n, Fn fn) {
     const bool are_equal = scales[0] == scales[1];
     const FixedPoint of_b(scales[1 - a] / common / (1 + are_equal));
     const FixedPoint of_sum(to_output);
-    return {n.Input(a).Invoke(ops::kQuantizedAdd, {n.Input(1 - a)},
-                              {.a = {n.StepOf(n.InputTensor(a)).zero_point},
-                               .b = {n.StepOf(n.InputTensor(1 - a)).zero_point},
-                               .fixed_point = true,
-                               .b_shift = 20 + are_equal,
-                               .b_rescaling = {of_b.multiplier, of_b.exponent},
-                               .rescaling = {of_sum.multiplier, of_sum.exponent},
-                               .range = n.ActivationRange()})};
+    const QuantizedAddAttrs exact = {.a = {n.StepOf(n.InputTensor(a)).zero_point},
+                                     .b = {n.StepOf(n.InputTensor(1 - a)).zero_point},
+                                     .fixed_point = true,
+                                     .b_shift = 20 + are_equal,
+                                     .b_rescaling = {of_b.multiplier, of_b.exponent},
+                                     .rescaling = {of_sum.multiplier, of_sum.exponent},
+                                     .range = n.ActivationRange()};
+    const double out_scale = n.StepOf(n.OutputTensor()).scale;
+    return {n.Input(a).Invoke(
+        ops::kQuantizedAdd, {n.Input(1 - a)},
+        FasterTwin(exact, n.OutputType(), scales[a] / out_scale, scales[1 - a] / out_scale))};
   }
   const auto operand = [&](int index) {
     return Rescale(n, Centered(n, index, kRoom), scales[index] / common);

@@ -4,7 +4,7 @@ project(vmexe VERSION 0.1.0 LANGUAGES C CXX)
 option(VMEXE_BUILD_COMPILER "Build vmc, which needs protobuf, as do the tests and Python" ON)
 option(VMEXE_BUILD_TESTS "Build the tests and the microbenchmarks" OFF)
 option(VMEXE_BUILD_PYTHON "Build the Python package, which needs pybind11" OFF)
-option(VMEXE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(VMEXE_SANITIZE "" CACHE STRING "The sanitizers to build with, as for -fsanitize")
 
 include(cmake/settings.cmake)
 include(cmake/dependencies.cmake)

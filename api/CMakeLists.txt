@@ -9,3 +9,5 @@ target_link_libraries(vmexe PRIVATE vmexe_c_api)
 # The team's threads outlive any dlclose.
 target_link_options(vmexe PRIVATE LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/c/exports.map)
 set_target_properties(vmexe PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+add_subdirectory(triton)

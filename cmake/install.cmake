@@ -8,6 +8,7 @@ if(VMEXE_BUILD_COMPILER)
   install(TARGETS vmc)
 endif()
 install(TARGETS vmexe EXPORT vmexe INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS triton_vmexe DESTINATION ${CMAKE_INSTALL_LIBDIR}/triton/vmexe)
 install(DIRECTORY api/c/include/ TYPE INCLUDE)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/vmexe)

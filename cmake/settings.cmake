@@ -26,8 +26,8 @@ add_link_options(LINKER:--as-needed)
 add_compile_definitions(VMEXE_VERSION="${PROJECT_VERSION}")
 
 if(VMEXE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  add_compile_options(-fsanitize=${VMEXE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${VMEXE_SANITIZE})
 endif()
 
 # vmexe_layer(NAME SOURCES files... USES targets...)

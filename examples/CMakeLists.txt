@@ -11,5 +11,8 @@ add_executable(find_spots find_spots.c)
 target_compile_options(find_spots PRIVATE -pedantic-errors)
 target_link_libraries(find_spots PRIVATE vmexe::vmexe)
 
+add_executable(serve_spots serve_spots.c)
+target_link_libraries(serve_spots PRIVATE vmexe::vmexe Threads::Threads)
+
 add_executable(count_spots count_spots.cc)
 target_link_libraries(count_spots PRIVATE vmexe::vmexe Threads::Threads)

@@ -34,6 +34,15 @@ void CopyElements(const std::byte* from, int64_t stride, int64_t count, int elem
   }
 }
 
+void CopyLongRow(const std::byte* from, int64_t stride, int64_t count, int element_size,
+                 std::byte* to, int threads) {
+  ParallelFor(threads, count, CyclesToMove(4 * int64_t{element_size}),
+              [&](int64_t begin, int64_t end, int /*worker*/) {
+                CopyElements(from + begin * stride * element_size, stride, end - begin,
+                             element_size, to + begin * element_size);
+              });
+}
+
 void StridedView::Copy(const std::byte* from, int element_size, std::byte* to, int threads) const {
   if (rank_ == 0) return CopyBytes(from, element_size, to);
   const int dense_axis = static_cast<int>(std::find(strides_, strides_ + rank_, 1) - strides_);
@@ -51,27 +60,31 @@ void StridedView::CopyRows(const std::byte* from, int element_size, std::byte* t
   const int64_t row_bytes = sizes_[last] * element_size;
   int64_t rows = 1;
   for (int axis = 0; axis < last; ++axis) rows *= sizes_[axis];
-  ParallelFor(threads, rows, 8 + CyclesToMove(row_bytes),
-              [&](int64_t row, int64_t end, int /*worker*/) {
-                int64_t position[kMaxAxes];
-                int64_t offset = 0;
-                int64_t rest = row;
-                for (int axis = last - 1; axis >= 0; --axis) {
-                  position[axis] = rest == 0 ? 0 : rest % sizes_[axis];
-                  if (rest != 0) rest /= sizes_[axis];
-                  offset += position[axis] * strides_[axis];
-                }
-                for (; row < end; ++row) {
-                  CopyElements(from + offset * element_size, strides_[last], sizes_[last],
-                               element_size, to + row * row_bytes);
-                  for (int axis = last - 1; axis >= 0; --axis) {
-                    offset += strides_[axis];
-                    if (++position[axis] < sizes_[axis]) break;
-                    offset -= sizes_[axis] * strides_[axis];
-                    position[axis] = 0;
-                  }
-                }
-              });
+  const bool is_long = row_bytes > kLongRowBytes;
+  ParallelFor(
+      is_long ? 1 : threads, rows, 8 + CyclesToMove(row_bytes),
+      [&](int64_t row, int64_t end, int /*worker*/) {
+        int64_t position[kMaxAxes];
+        int64_t offset = 0;
+        int64_t rest = row;
+        for (int axis = last - 1; axis >= 0; --axis) {
+          position[axis] = rest == 0 ? 0 : rest % sizes_[axis];
+          if (rest != 0) rest /= sizes_[axis];
+          offset += position[axis] * strides_[axis];
+        }
+        for (; row < end; ++row) {
+          const std::byte* source = from + offset * element_size;
+          std::byte* target = to + row * row_bytes;
+          is_long ? CopyLongRow(source, strides_[last], sizes_[last], element_size, target, threads)
+                  : CopyElements(source, strides_[last], sizes_[last], element_size, target);
+          for (int axis = last - 1; axis >= 0; --axis) {
+            offset += strides_[axis];
+            if (++position[axis] < sizes_[axis]) break;
+            offset -= sizes_[axis] * strides_[axis];
+            position[axis] = 0;
+          }
+        }
+      });
 }
 
 // The source is dense along one axis and the copy along the last. Those two form

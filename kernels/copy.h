@@ -31,6 +31,11 @@ inline void CopyUnlessInPlace(const std::byte* from, int64_t bytes, std::byte* t
 void CopyElements(const std::byte* from, int64_t stride, int64_t count, int element_size,
                   std::byte* to);
 
+// Rows longer than this are copied one by one, each by all threads.
+inline constexpr int64_t kLongRowBytes = 1 << 20;
+void CopyLongRow(const std::byte* from, int64_t stride, int64_t count, int element_size,
+                 std::byte* to, int threads);
+
 // A walk through a tensor, in the order of the dense copy that it makes.
 class StridedView {
  public:

@@ -32,24 +32,30 @@ StridedView TransposedView(const TransposeAttrs& attrs, const Shape& shape) {
   return view;
 }
 
-// Calls move(part's bytes, whole's bytes, length) for each row of each part.
-template <typename Part, typename Mover>
-void ForEachPartRow(const TensorView& whole, absl::Span<Part* const> parts, int64_t signed_axis,
-                    int threads, const Mover& move) {
+// Copies each row of each part into the whole, or out of it if the parts are the outputs.
+template <typename Part>
+void CopyParts(const TensorView& whole, absl::Span<Part* const> parts, int64_t signed_axis,
+               int threads) {
   const int axis = WrapAxis(signed_axis, whole.rank());
   const AxisSplit split(whole.shape, axis);
   const int64_t entry_bytes = split.inner * whole.element_size();
   const int64_t row_bytes = split.length * entry_bytes;
   // A band of the whole stays in cache while each part passes over it.
   const int64_t band = split.outer == 1 ? 1 : DivideRoundingUp(8192, row_bytes);
-  ParallelFor(threads, split.outer, 8 + CyclesToMove(row_bytes),
+  const bool is_long = row_bytes > kLongRowBytes;
+  ParallelFor(is_long ? 1 : threads, split.outer, 8 + CyclesToMove(row_bytes),
               [&](int64_t begin, int64_t end, int /*worker*/) {
                 for (int64_t first = begin; first < end; first += band) {
                   std::byte* column = whole.data;
                   for (const TensorView* part : parts) {
                     const int64_t bytes = part->shape[axis] * entry_bytes;
                     for (int64_t row = first; row < std::min(first + band, end); ++row) {
-                      move(part->data + row * bytes, column + row * row_bytes, bytes);
+                      std::byte* from = part->data + row * bytes;
+                      std::byte* to = column + row * row_bytes;
+                      if constexpr (!std::is_const_v<Part>) std::swap(from, to);
+                      if (from == to) continue;
+                      is_long ? CopyLongRow(from, 1, bytes, 1, to, threads)
+                              : CopyBytes(from, bytes, to);
                     }
                     column += bytes;
                   }
@@ -118,18 +124,12 @@ Reuse ConcatReuse(const AxisAttrs& attrs, const KernelContext& k) {
 }
 
 absl::Status ConcatKernel(const AxisAttrs& attrs, const KernelContext& k) {
-  ForEachPartRow(k.output(), k.inputs, attrs.axis, k.threads,
-                 [](const std::byte* part, std::byte* whole, int64_t bytes) {
-                   CopyUnlessInPlace(part, bytes, whole);
-                 });
+  CopyParts(k.output(), k.inputs, attrs.axis, k.threads);
   return absl::OkStatus();
 }
 
 absl::Status SplitKernel(const AxisAttrs& attrs, const KernelContext& k) {
-  ForEachPartRow(k.input(0), k.outputs, attrs.axis, k.threads,
-                 [](std::byte* part, const std::byte* whole, int64_t bytes) {
-                   CopyBytes(whole, bytes, part);
-                 });
+  CopyParts(k.input(0), k.outputs, attrs.axis, k.threads);
   return absl::OkStatus();
 }
 

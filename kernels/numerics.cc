@@ -25,20 +25,28 @@ void Cumulate(const CumulateAttrs& attrs, T identity, const Combine& combine,
   const AxisSplit split(x.shape, WrapAxis(k.input(1).IntegerAt(0), x.rank()));
   const int64_t block = split.length * split.inner;
   const int64_t step = attrs.reverse ? -split.inner : split.inner;
-  ParallelFor(k.threads, split.outer, 2 * static_cast<double>(block),
-              [&](int64_t outer, int64_t end, int /*worker*/) {
-                for (; outer < end; ++outer) {
-                  const int64_t first = outer * block + (attrs.reverse ? block - split.inner : 0);
-                  const T* in = x.as<T>() + first;
-                  T* out = k.output().as<T>() + first;
-                  for (int64_t i = 0; i < split.inner; ++i)
-                    out[i] = attrs.exclusive ? identity : in[i];
-                  for (int64_t row = 1; row < split.length; ++row, out += step) {
-                    const T* terms = in + (row - attrs.exclusive) * step;
-                    std::transform(out, out + split.inner, terms, out + step, combine);
-                  }
-                }
-              });
+  ParallelFor(
+      k.threads, split.outer, 2 * static_cast<double>(block),
+      [&](int64_t outer, int64_t end, int /*worker*/) {
+        for (; outer < end; ++outer) {
+          const int64_t first = outer * block + (attrs.reverse ? block - split.inner : 0);
+          const T* in = x.as<T>() + first;
+          T* out = k.output().as<T>() + first;
+          for (int64_t i = 0; i < split.inner; ++i) out[i] = attrs.exclusive ? identity : in[i];
+          Lookout lookout;
+          T total = *out;  // Of a single column, which is quicker to keep in a register.
+          for (int64_t row = 1;
+               row < split.length && !lookout.MustStopAfter(4 * static_cast<double>(split.inner));
+               ++row, out += step) {
+            const T* terms = in + (row - attrs.exclusive) * step;
+            if (split.inner == 1) {
+              out[step] = total = combine(total, *terms);
+            } else {
+              std::transform(out, out + split.inner, terms, out + step, combine);
+            }
+          }
+        }
+      });
 }
 
 // Gaussian elimination with partial pivoting, which ruins the matrix.

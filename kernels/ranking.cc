@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "base/shape.h"
 #include "hwy/contrib/sort/vqsort.h"
 #include "kernels/simd/overlap.h"
 #include "kernels/sort_key.h"
+#include "kernels/sorting.h"
 
 namespace vmexe {
 namespace {
@@ -57,7 +59,9 @@ void Ranking::SortMany(int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     keys_[i] = SortKey(scores_[indices_[i]]) << 32 | ~static_cast<uint32_t>(indices_[i]);
   }
-  sorter(keys_, count, hwy::SortDescending());
+  SortInPieces(keys_, keys_ + count, 1 << 20, std::greater(), [](uint64_t* first, uint64_t* last) {
+    sorter(first, last - first, hwy::SortDescending());
+  });
   for (int64_t i = 0; i < count; ++i) {
     indices_[i] = static_cast<int32_t>(~static_cast<uint32_t>(keys_[i]));
   }

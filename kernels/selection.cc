@@ -11,6 +11,7 @@
 #include "kernels/simd/overlap.h"
 #include "kernels/simd/statistics.h"
 #include "kernels/sort_key.h"
+#include "kernels/sorting.h"
 
 namespace vmexe {
 namespace {
@@ -68,8 +69,10 @@ absl::Status RankRows(const AxisSplit& split, int64_t count, const KernelContext
                   int64_t* places = k.output(1).as<int64_t>() + row * count;
                   Ranking ranking(scores, split.length, std::nullopt, count * 3 / 2,
                                   indices[worker], keys[worker]);
+                  Lookout lookout;
                   for (int64_t done = 0; done < count;) {
                     for (const int32_t index : ranking.NextBand().subspan(0, count - done)) {
+                      if (lookout.MustStopAfter(10)) return;
                       values[done] = scores[index];
                       places[done++] = index;
                     }
@@ -143,10 +146,13 @@ absl::Status UniqueKernel(const UniqueAttrs& attrs, const KernelContext& k) {
   };
   VMEXE_ASSIGN_OR_RETURN(int64_t * order, k.Scratch<int64_t>(rows));
   std::iota(order, order + rows, 0);
-  std::sort(order, order + rows, [&](int64_t a, int64_t b) {
+  const auto less = [&](int64_t a, int64_t b) {
     const std::strong_ordering ordering = compare(a, b);
     return std::is_eq(ordering) ? a < b : std::is_lt(ordering);
-  });
+  };
+  if (!SortInPieces(order, order + rows, 1 << 14, less,
+                    [&](int64_t* first, int64_t* last) { std::sort(first, last, less); }))
+    return absl::OkStatus();
 
   // At first each row gets the first row that equals it, and then that row's number.
   int64_t* classes = k.output(1).as<int64_t>();

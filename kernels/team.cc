@@ -189,8 +189,17 @@ CoreClaim::CoreClaim() { runs_in_progress.fetch_add(1, std::memory_order_relaxed
 CoreClaim::~CoreClaim() { runs_in_progress.fetch_sub(1, std::memory_order_relaxed); }
 
 int CoreClaim::Share(int threads) {
-  const int runs = runs_in_progress.load(std::memory_order_relaxed);
-  return runs <= 1 ? threads
+  // Other callers count for a moment longer, as they are usually just between two runs.
+  constexpr std::chrono::milliseconds kMoment(1);
+  static thread_local int runs = 1;
+  static thread_local Clock::time_point counted;
+  const int current = std::max(runs_in_progress.load(std::memory_order_relaxed), 1);
+  if (current == 1 && runs == 1) return threads;
+  if (const Clock::time_point now = Clock::now(); current >= runs || now - counted > kMoment) {
+    runs = current;
+    counted = now;
+  }
+  return runs == 1 ? threads
                    : std::clamp((static_cast<int>(TheTeam().size()) + 1) / runs, 1, threads);
 }
 

@@ -14,7 +14,10 @@ packages=(
   nlohmann-json3-dev
 )
 if [[ $level != build ]]; then
-  packages+=(libbenchmark-dev libgmock-dev libgtest-dev librapidcheck-dev python3-dev python3-venv)
+  packages+=(
+    iproute2 libbenchmark-dev libdlpack-dev libgmock-dev libgtest-dev librapidcheck-dev python3-dev
+    python3-venv
+  )
 fi
 if [[ $level == lint ]]; then
   packages+=(clang-format-14 clang-tidy-14 git libomp-14-dev)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs all tests.
 #
-#     scripts/test.sh [release|sanitize]
+#     scripts/test.sh [release|sanitize|threads]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 preset=${1:-release}
@@ -12,6 +12,7 @@ scripts/setup.sh test
 cmake --preset "$preset"
 cmake --build --preset "$preset" --parallel "$(nproc)"
 ctest --test-dir "$build" --output-on-failure
+[[ $preset != threads ]] || exit 0
 if [[ $preset == sanitize ]]; then
   # Python is not built with the sanitizers, and leaks by design.
   export LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)"

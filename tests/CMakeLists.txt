@@ -13,7 +13,7 @@ add_executable(vmexe_tests
   kernels/statistics_test.cc kernels/suppression_test.cc
   bytecode/bytecode_test.cc
   loader/loader_test.cc
-  vm/vm_test.cc
+  vm/concurrency_test.cc vm/vm_test.cc
   compiler/inference_test.cc compiler/passes_test.cc
   api/c_api_test.cc)
 target_link_libraries(vmexe_tests PRIVATE vmexe vmexe_compiler GTest::gmock GTest::gtest rapidcheck)

@@ -14,6 +14,8 @@ def pytest_addoption(parser):
     parser.addoption("--graphs", type=int, default=200, help="how many random graphs to try")
     parser.addoption("--models", action="store_true", help="download or export real models too")
     parser.addoption("--frameworks", action="store_true", help="compare with TensorFlow and Paddle")
+    parser.addoption("--hosts", action="store_true", help="run inside Triton and Ray")
+    parser.addoption("--wheels", action="store_true", help="build and install the Python package")
 
 
 def pytest_configure(config):
@@ -31,5 +33,7 @@ def relay(tools):
 
 
 def pytest_ignore_collect(collection_path, config):
-    optional = [tier for tier in ("models", "frameworks") if not config.getoption(tier)]
+    optional = [
+        tier for tier in ("models", "frameworks", "hosts", "wheels") if not config.getoption(tier)
+    ]
     return any(collection_path == ROOT / "tests" / tier for tier in optional) or None

@@ -66,23 +66,26 @@ void Pool::Trim() {
   Collect();
   small_.Trim();
   large_.Trim();
-  peak_since_trim_ = in_use_;
 }
 
 void Pool::EndRun() {
   // Touching the pages again costs time, so the usual spread of sizes must not lead here.
-  constexpr int64_t kMinExcess = 16 << 20;
-  constexpr int64_t kMinFactor = 4;
+  const auto dwarfs = [](int64_t large, int64_t small) {
+    return large > std::max(4 * small, small + (16 << 20));
+  };
   constexpr std::chrono::seconds kPatience(3);
 
   const int64_t needed = std::exchange(peak_of_run_, in_use_);
+  const int64_t before = std::exchange(recent_peak_, std::max(recent_peak_, needed));
   peak_ = std::max(peak_, needed);
-  peak_since_trim_ = std::max(peak_since_trim_, needed);
-  if (peak_since_trim_ < std::max(kMinFactor * needed, needed + kMinExcess))
-    return oversized_since_.reset();
+  // No further run may come, so one that is out of the ordinary cleans up at once.
+  if (before > 0 && dwarfs(needed, before)) Trim();
+  if (!dwarfs(before, needed)) return oversized_since_.reset();
   const auto now = std::chrono::steady_clock::now();
   if (!oversized_since_) oversized_since_ = now;
-  if (now - *oversized_since_ > kPatience) Trim();
+  if (now - *oversized_since_ < kPatience) return;
+  Trim();
+  recent_peak_ = needed;
 }
 
 }  // namespace vmexe

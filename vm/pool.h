@@ -98,7 +98,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   // Returns unused memory to the system.
   void Trim();
-  // Does that too, once runs have needed far less than an earlier one for a while.
+  // Does that too after a run that needed far more than those before it, and once runs have needed
+  // far less than an earlier one for a while.
   void EndRun();
 
   // On the bytes in use, outputs included. The default is the container's or machine's memory.
@@ -125,7 +126,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   int64_t in_use_ = 0;
   int64_t peak_ = 0;
   int64_t peak_of_run_ = 0;
-  int64_t peak_since_trim_ = 0;
+  int64_t recent_peak_ = 0;
   std::optional<std::chrono::steady_clock::time_point> oversized_since_;
   std::atomic<ExportedTensor*> returned_ = nullptr;
 };

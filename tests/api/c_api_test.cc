@@ -3,6 +3,7 @@
 
 #include "tests/support/assembly.h"
 #include "tests/support/testing.h"
+#include "vmexe/dlpack.h"
 #include "vmexe/vmexe.h"
 
 namespace vmexe {
@@ -138,6 +139,36 @@ TEST_F(CApi, OptionsOfALaterReleaseMustBeUnset) {
   EXPECT_TRUE(Is(run(), VMEXE_OUT_OF_RANGE, "timeout"));
   options.later = 1;
   EXPECT_TRUE(Is(run(), VMEXE_UNSUPPORTED, "newer release"));
+}
+
+TEST_F(CApi, TensorsComeFromAndGoToDlpack) {
+  std::array<int64_t, 2> shape = {1, 2};
+  std::array<int64_t, 2> strides = {77, 1};
+  const DLTensor given = {data_.data(),   {kDLCPU, 0},      2, {kDLFloat, 32, 1}, shape.data(),
+                          strides.data(), 2 * sizeof(float)};
+  ASSERT_EQ(vmexe_tensor_from_dlpack(&given, &input_), nullptr);
+  ASSERT_EQ(vmexe_run(context_, &input_, 1, &output_, 1), nullptr);
+  const void* data = output_.data;
+  DLManagedTensor* result = vmexe_tensor_to_dlpack(&output_);
+  EXPECT_EQ(output_.owner, nullptr);
+  TearDown();
+  ASSERT_EQ(vmexe_tensor_from_dlpack(&result->dl_tensor, &input_), nullptr);
+  EXPECT_EQ(input_.data, data);
+  EXPECT_EQ(input_.dtype, VMEXE_FLOAT32);
+  EXPECT_THAT(Floats(input_), testing::ElementsAre(-3, -4));
+  result->deleter(result);
+
+  const auto refusal = [&](auto change) {
+    DLTensor changed = given;
+    change(changed);
+    return vmexe_tensor_from_dlpack(&changed, &input_);
+  };
+  EXPECT_THAT(refusal([&](DLTensor& t) { t.shape = shape_.data(); }), testing::HasSubstr("dense"));
+  EXPECT_THAT(refusal([](DLTensor& t) { t.device.device_type = kDLCUDA; }),
+              testing::HasSubstr("CPU"));
+  EXPECT_THAT(refusal([](DLTensor& t) { t.dtype.lanes = 4; }), testing::HasSubstr("dtype"));
+  EXPECT_EQ(refusal([](DLTensor& t) { t.dtype = {kDLBfloat, 16, 1}; }), nullptr);
+  EXPECT_EQ(input_.dtype, VMEXE_BFLOAT16);
 }
 
 TEST_F(CApi, LoadFailuresHaveKinds) {

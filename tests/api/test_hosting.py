@@ -39,6 +39,15 @@ def test_a_timeout_stops_an_endless_loop(counter):
     assert counter.run(None, SHORT, vmexe.RunOptions(timeout=float("inf"))) == [3]
 
 
+def test_a_timeout_stops_one_long_operator():
+    """The whole of it would take many minutes."""
+    nodes = "a = Expand(x, shape) y = AveragePool<kernel_shape=[1000, 1000]>(a)"
+    session = vmexe.InferenceSession(model_of("float x, int64[4] shape", nodes))
+    with pytest.raises(vmexe.CancelledError):
+        session.run(None, {"x": 1.0, "shape": [1, 1, 4000, 4000]}, vmexe.RunOptions(timeout=0.3))
+    assert session.run(None, {"x": 1.0, "shape": [1, 1, 1000, 1000]})[0] == pytest.approx(1)
+
+
 def test_another_thread_terminates_a_run(counter):
     options = vmexe.RunOptions()
     threading.Timer(0.05, setattr, (options, "terminate", True)).start()
@@ -94,6 +103,14 @@ def test_memory_goes_back_on_request_and_by_itself():
     time.sleep(3.1)
     fill(session, 1)
     assert anonymous_bytes() < held - 90 * MIB
+
+
+def test_one_large_run_among_small_ones_leaves_nothing_behind():
+    session = filler()
+    fill(session, 1)
+    before = anonymous_bytes()
+    fill(session, 100)
+    assert anonymous_bytes() < before + 10 * MIB
 
 
 def test_processes_share_the_weights(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 import vmexe
 import vmexe.backend
 from comparison import assert_same, noise
-from driver import ROOT, parse
+from driver import ROOT, model_of, parse
 
 WEIGHTS = noise(3, 400)
 
@@ -213,3 +213,25 @@ def test_the_manuals_example_runs(monkeypatch):
     names = {}
     exec((ROOT / "docs/python.md").read_text().split("```python")[1].split("```")[0], names)
     assert len(names["outputs"][0]) > 0
+
+
+def test_long_rows_and_long_sorts():
+    """These are cut into pieces, so that a run can stop between them."""
+    nodes = """joined = Concat<axis=1>(x, x) first, second = Split<axis=1, num_outputs=2>(x)
+        back = Slice(x, last, before_first, one, last) sorted, places = TopK(x, count) distinct = Unique(x)"""
+    x = np.random.default_rng(0).integers(0, 9999, (2, 1_100_000)).astype(np.float32)
+    numbers = dict(last=[-1], before_first=[-(2**40)], one=[1], count=[x.shape[1]])
+    model = model_of(
+        "float[2, n] x", nodes, outputs="joined first second back places distinct", **numbers
+    )
+    expected = [
+        np.hstack([x, x]),
+        *np.hsplit(x, 2),
+        x[:, ::-1],
+        np.argsort(-x, kind="stable"),
+        np.unique(x),
+    ]
+    for actual, wanted in zip(
+        vmexe.InferenceSession(model).run(None, {"x": x}), expected, strict=True
+    ):
+        np.testing.assert_array_equal(actual, wanted)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnx.parser
+import pytest
 
 ROOT = Path(__file__).parents[2]
 
@@ -26,11 +27,24 @@ class Tools:
         self.binaries = binaries
         self.folder = folder
 
-    def start(self, tool, *arguments, **options):
-        command = [self.binaries / tool, *map(str, arguments)]
+    def start(self, tool, *arguments, wrapper=(), **options):
+        command = [*wrapper, self.binaries / tool, *map(str, arguments)]
         # Unlike Python, the tools are checked for leaks.
         options.setdefault("env", os.environ | {"ASAN_OPTIONS": ""})
         return subprocess.run(command, cwd=self.folder, capture_output=True, timeout=100, **options)
+
+    def in_container(self, group, files, *command):
+        """Shows the tool made-up control groups, in a mount namespace of its own."""
+        unshare = ["unshare", "--mount", "--map-root-user"]
+        if subprocess.run([*unshare, "true"]).returncode != 0:
+            pytest.skip("namespaces are not allowed")
+        for name, text in {**files, "own": group}.items():
+            (self.folder / "groups" / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / "groups" / name).write_text(text + "\n")
+        script = (
+            'mount -B groups /sys/fs/cgroup && mount -B groups/own /proc/$$/cgroup && exec "$@"'
+        )
+        return self.start(*command, wrapper=[*unshare, "sh", "-c", script, "sh"])
 
     def ok(self, tool, *arguments, **options):
         result = self.start(tool, *arguments, **options)

@@ -204,9 +204,10 @@ def test_the_docs_show_the_example_as_it_is(spots):
     )
 
 
-def test_the_cpp_example(spots):
-    assert spots.ok("count_spots", "model.vmexe").split() == ["1", "2", "3", "4"]
-    assert b"missing.vmexe" in spots.start("count_spots", "missing.vmexe").stderr
+@pytest.mark.parametrize("example", ["count_spots", "serve_spots"])
+def test_the_examples_with_threads(spots, example):
+    assert spots.ok(example, "model.vmexe").split() == ["1", "2", "3", "4"]
+    assert b"missing.vmexe" in spots.start(example, "missing.vmexe").stderr
 
 
 def test_the_c_example(spots):

@@ -163,11 +163,12 @@ VMEXE_API vmexe_error* vmexe_context_create(const vmexe_executable* executable,
 VMEXE_API void vmexe_context_free(vmexe_context* context);
 
 /* The most threads that a run uses. 0, the default, follows CPU affinity, the
- * container's quota and OMP_NUM_THREADS. Results do not depend on it. */
+ * container's quota and OMP_NUM_THREADS. Concurrent runs share the cores.
+ * Results do not depend on it. */
 VMEXE_API vmexe_error* vmexe_context_set_threads(vmexe_context* context, int32_t threads);
 
 /* On the bytes of tensors in use, unreleased outputs included. A run that would pass
- * it fails. The default is the machine's memory. */
+ * it fails. The default is the container's memory, or else the machine's. */
 VMEXE_API vmexe_error* vmexe_context_set_memory_limit(vmexe_context* context, int64_t bytes);
 
 /* Gives the memory that is not in use back to the system. */
@@ -190,7 +191,7 @@ typedef struct vmexe_run_options {
   double timeout_seconds;
   void* user_data; /* For the callbacks. */
 
-  /* Asked every few milliseconds, between operators. Nonzero stops the run. */
+  /* Asked every few milliseconds. Nonzero stops the run. */
   int (*is_cancelled)(void* user_data);
 
   /* Gives room for `bytes` bytes, which output `index` is copied to and then points

@@ -12,6 +12,13 @@ int64_t CpuQuota();
 // In bytes: the container's limit or the machine's memory, whichever is less.
 int64_t AvailableMemory();
 
+// So much fits anywhere, which spares small jobs reading the limits.
+inline constexpr int64_t kSurelyAvailableMemory = 4 << 20;
+
+inline bool FitsMemory(int64_t bytes) {
+  return bytes <= kSurelyAvailableMemory || bytes <= AvailableMemory();
+}
+
 }  // namespace vmexe
 
 #endif  // VMEXE_BASE_CONTAINER_H_

@@ -79,6 +79,9 @@ struct TensorView {
     return dtype == DType::kInt64 ? as<int64_t>()[index] : WidenedAt(index);
   }
 
+  // An element of any dtype, exactly.
+  long double NumberAt(int64_t index) const;
+
   std::byte* data = nullptr;
   DType dtype = DType::kFloat32;
   Layout layout = Layout::kRowMajor;

@@ -52,7 +52,10 @@ class SerializedProgram {
   std::vector<absl::string_view> pieces_;
 };
 
-// Checks the checksums and decodes. Constants point into `file`, which must be
+// Checks the header and the checksums.
+absl::Status CheckSums(absl::string_view file);
+
+// Checks those too, and decodes. Constants point into `file`, which must be
 // aligned to kAlignment and which `owner` keeps alive. The result still has to
 // be verified.
 absl::StatusOr<Program> ParseProgram(absl::string_view file,

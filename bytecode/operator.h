@@ -39,6 +39,7 @@ struct Operator {
 
   absl::StatusOr<AttrsPtr> (*read_attrs)(const AttributeList&);
   AttributeList (*write_attrs)(const void*);
+  AttributeList (*possible_attrs)();
   const Chain* (*chain)(const void*);  // Its program or epilogue, if it has one.
 
   std::optional<DType> (*named_type)(const void*);
@@ -110,7 +111,8 @@ template <auto kShape, auto kKernel, auto kReuse = NeverReuse>
 constexpr auto Define(const char* name, const char* signature) {
   using Attrs = decltype(AttrsOf(kShape));
   using Erased = ErasedAttrs<Attrs>;
-  return TypedOperator<Attrs>{{name, signature, Erased::Read, Erased::Write, Erased::ChainOf,
+  return TypedOperator<Attrs>{{name, signature, Erased::Read, Erased::Write,
+                               AttributeVisitor::Possible<Attrs>, Erased::ChainOf,
                                Erased::NamedType, Erased::template Call<kShape, ShapeContext&>,
                                Erased::template Call<kReuse, const KernelContext&>,
                                Erased::template Call<kKernel, const KernelContext&>}};

@@ -166,17 +166,24 @@ absl::StatusOr<FileHeader> ReadHeader(absl::string_view file) {
 
 }  // namespace
 
+absl::Status CheckSums(absl::string_view file) {
+  VMEXE_ASSIGN_OR_RETURN(const FileHeader header, ReadHeader(file));
+  const char* program = file.data() + sizeof(header);
+  if (XXH3_64bits(program, header.program_bytes) != header.program_checksum) {
+    return InvalidFile("the program is damaged: its checksum does not match");
+  }
+  if (XXH3_64bits(program + header.program_bytes, header.weight_bytes) != header.weight_checksum) {
+    return InvalidFile("the weights are damaged: their checksum does not match");
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Program> ParseProgram(absl::string_view file,
                                      const std::shared_ptr<const void>& owner) {
+  VMEXE_RETURN_IF_ERROR(CheckSums(file));
   VMEXE_ASSIGN_OR_RETURN(const FileHeader header, ReadHeader(file));
   const absl::string_view section = file.substr(sizeof(header), header.program_bytes);
   const absl::string_view weights = file.substr(sizeof(header) + header.program_bytes);
-  if (XXH3_64bits(section.data(), section.size()) != header.program_checksum) {
-    return InvalidFile("the program is damaged: its checksum does not match");
-  }
-  if (XXH3_64bits(weights.data(), weights.size()) != header.weight_checksum) {
-    return InvalidFile("the weights are damaged: their checksum does not match");
-  }
 
   // A table takes at least 4 bytes, unless a file reuses tables to blow up its size.
   constexpr int kMaxDepth = 8;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
+#include "base/hash_tables.h"
 
 namespace vmexe {
 namespace {
@@ -61,7 +61,7 @@ class FunctionVerifier {
   }
 
   absl::Status VerifyDestinations(const Operands& operands) const {
-    absl::flat_hash_set<std::pair<Bank, int64_t>> seen;
+    HashSet<std::pair<Bank, int64_t>> seen;
     for (const Operand& operand : operands) {
       VMEXE_RETURN_IF_ERROR(Check(
           (operand.bank == Bank::kTensor || operand.bank == Bank::kInteger) && Exists(operand),
@@ -95,12 +95,15 @@ class FunctionVerifier {
   absl::Status VerifyInvoke(const Instruction& instruction) const {
     VMEXE_RETURN_IF_ERROR(
         Check(instruction.op != nullptr && instruction.attrs != nullptr, "it names no operator"));
-    absl::flat_hash_set<int64_t> written;
-    for (const Operand& output : instruction.outputs) written.insert(output.index);
+    absl::InlinedVector<int64_t, 4> written;
+    for (const Operand& output : instruction.outputs) written.push_back(output.index);
+    std::sort(written.begin(), written.end());
     for (const Operand& input : instruction.inputs) {
       VMEXE_RETURN_IF_ERROR(Check(!input.is_integer(), "an operator is given an integer register"));
-      VMEXE_RETURN_IF_ERROR(Check(input.bank != Bank::kTensor || !written.contains(input.index),
-                                  "an operator's result replaces its operand"));
+      VMEXE_RETURN_IF_ERROR(
+          Check(input.bank != Bank::kTensor ||
+                    !std::binary_search(written.begin(), written.end(), input.index),
+                "an operator's result replaces its operand"));
     }
     const auto results =
         instruction.op->ResultTypes(instruction.attrs.get(), TypesOf(instruction.inputs),

@@ -5,8 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "base/hash_tables.h"
 
 namespace vmexe {
 namespace {
@@ -98,9 +97,9 @@ class Lifetimes {
 
  private:
   const Region& region_;
-  absl::flat_hash_set<const Value*> inherited_;
-  absl::flat_hash_set<const Value*> read_;
-  absl::flat_hash_map<const Node*, Values> dying_;
+  HashSet<const Value*> inherited_;
+  HashSet<const Value*> read_;
+  HashMap<const Node*, Values> dying_;
 };
 
 class Generator {
@@ -154,7 +153,7 @@ class Generator {
 
   // Marks the last mention of each tensor that is dying.
   Operands Read(const Values& values, const Values& dying) {
-    absl::flat_hash_set<const Value*> unmarked(dying.begin(), dying.end());
+    HashSet<const Value*> unmarked(dying.begin(), dying.end());
     Operands operands(values.size());
     for (size_t i = values.size(); i-- > 0;) {
       operands[i] = Place(values[i]);
@@ -170,7 +169,7 @@ class Generator {
 
   // An inherited value's register is given back by the region that defined it.
   void Retire(const Values& values, const Region& region, const Values& inherited) {
-    absl::flat_hash_set<const Value*> skipped(inherited.begin(), inherited.end());
+    HashSet<const Value*> skipped(inherited.begin(), inherited.end());
     for (const Value* value : values) {
       if (value->region == &region && skipped.insert(value).second) {
         registers_.Give(places_[value->id]);

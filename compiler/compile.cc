@@ -15,6 +15,7 @@
 #include "compiler/frontends/tflite/importer.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/simplifying_builder.h"
+#include "loader/foreign_files.h"
 
 namespace vmexe {
 namespace {
@@ -24,10 +25,13 @@ absl::Status Import(const SourceModel& source, const ImportOptions& options, ir:
   if (absl::StartsWith(source.contents.bytes, kFileMagic))
     return InvalidFile(source.Name(), " is already compiled; run it with vmrun");
   const bool is_tflite = IsTflite(source);
+  if (!is_tflite) {
+    VMEXE_RETURN_IF_ERROR(RefuseUnfrozen(source));
+    VMEXE_RETURN_IF_ERROR(RefuseForeign(source.Name(), source.contents.bytes));
+  }
   if (!is_tflite && IsRelay(source)) return ImportRelay(source, options, module, builder);
   if (!options.parameters.empty()) return Unsupported("--params applies to Relay text only");
   if (is_tflite) return ImportTflite(source, options, module, builder);
-  VMEXE_RETURN_IF_ERROR(RefuseUnfrozen(source));
   if (IsGraphDef(source)) return ImportGraphDef(source, options, module, builder);
   return (IsPaddle(source) ? ImportPaddle : ImportOnnx)(source, options, module, builder);
 }

@@ -17,3 +17,11 @@ vmexe_layer(vmexe_kernels
 # vectors in arrays, which SVE's sizeless ones cannot be.
 target_compile_definitions(vmexe_kernels PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+
+# With every check and with coverage, Clang takes many minutes over each of these.
+if(VMEXE_SANITIZE MATCHES fuzzer)
+  get_target_property(vector_sources vmexe_kernels SOURCES)
+  list(FILTER vector_sources INCLUDE REGEX ^simd/)
+  set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS
+    "-fno-sanitize=undefined,fuzzer-no-link;-fno-sanitize-address-use-after-scope")
+endif()

@@ -8,14 +8,10 @@
 #include "bytecode/file_format.h"
 #include "bytecode/verifier.h"
 #include "kernels/simd/limit.h"
+#include "loader/foreign_files.h"
 
 namespace vmexe {
 namespace {
-
-// ONNX has no magic number, but writers put the small ir_version field first.
-bool LooksLikeOnnx(absl::string_view bytes) {
-  return bytes.size() > 2 && bytes[0] == '\x08' && bytes[1] > 0 && bytes[1] < 32;
-}
 
 std::string ShellWord(const std::string& text) {
   const auto plain = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("/._-+", c); };
@@ -27,6 +23,7 @@ std::string ShellWord(const std::string& text) {
 
 absl::StatusOr<Executable::Ptr> Executable::Load(const std::string& path) {
   VMEXE_ASSIGN_OR_RETURN(const FileContents contents, ReadFile(path));
+  VMEXE_RETURN_IF_ERROR(RefuseForeign(absl::StrCat("'", path, "'"), contents.bytes));
   if (LooksLikeOnnx(contents.bytes)) {
     std::filesystem::path output = std::filesystem::path(path).replace_extension(".vmexe");
     if (output == path) output.replace_extension(".compiled.vmexe");
@@ -47,6 +44,26 @@ absl::StatusOr<Executable::Ptr> Executable::FromProgram(Program program, FileCon
   VMEXE_RETURN_IF_ERROR(ApplySimdLimit());
   VMEXE_RETURN_IF_ERROR(Verify(program));
   return Ptr(new Executable(std::move(program), std::move(file)));
+}
+
+Executable::Executable(Program program, FileContents file)
+    : program_(std::move(program)), file_(std::move(file)) {
+  if (file_.mapping == nullptr) return;
+  header_ = std::string(file_.bytes.substr(0, sizeof(FileHeader)));
+  intact_version_ = file_.mapping->first_version();
+}
+
+absl::Status Executable::CheckMapping() const {
+  const std::optional<int64_t> version = file_.mapping->Version();
+  if (version == intact_version_.load()) return absl::OkStatus();
+  if (version && version != damaged_version_.load()) {
+    const bool is_intact = absl::StartsWith(file_.bytes, header_) && CheckSums(file_.bytes).ok();
+    (is_intact ? intact_version_ : damaged_version_) = *version;
+    if (is_intact) return absl::OkStatus();
+  }
+  return InvalidFile(
+      "the model's file was written to after it was loaded; load it again, and replace such files "
+      "by renaming");
 }
 
 }  // namespace vmexe

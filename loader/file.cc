@@ -13,26 +13,54 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "base/container.h"
 #include "base/tensor.h"
 
 namespace vmexe {
 namespace {
 
-absl::Status SystemError(const char* action, const std::string& path, int code = errno) {
-  return IoError("cannot ", action, " '", path, "': ", std::generic_category().message(code));
+// Below this, a copy costs less than asking before each run whether the file has changed.
+constexpr int64_t kMinMappedBytes = 256 << 10;
+
+int64_t VersionOf(const struct stat& info) {
+  return info.st_mtim.tv_sec * 1'000'000'000 + info.st_mtim.tv_nsec;
 }
 
-absl::StatusOr<FileContents> ReadStream(int descriptor, const std::string& path) {
-  std::string bytes;
-  char block[1 << 14];
-  while (const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor, block, sizeof(block)))) {
+absl::Status SystemError(const char* action, const std::string& path, int code = errno) {
+  const std::string message =
+      absl::StrCat("cannot ", action, " '", path, "': ", std::generic_category().message(code));
+  return code == ENOMEM ? ResourceExhausted(message) : IoError(message);
+}
+
+// `expected` is only a guess at the size.
+absl::StatusOr<FileContents> ReadStream(int descriptor, int64_t expected, const std::string& path) {
+  HostTensor room = HostTensor::Allocate(DType::kUint8, {expected + 1});
+  int64_t size = 0;
+  while (const ssize_t count =
+             TEMP_FAILURE_RETRY(read(descriptor, room.data + size, room.count() - size))) {
     if (count < 0) return SystemError("read", path);
-    bytes.append(block, count);
+    size += count;
+    if (size < room.count()) continue;
+    if (!FitsMemory(4 * size))
+      return ResourceExhausted("'", path, "' is a stream that would fill the memory");
+    const HostTensor full = std::exchange(room, HostTensor::Allocate(DType::kUint8, {2 * size}));
+    std::copy_n(full.data, size, room.data);
   }
-  return FileContents::CopyOf(bytes);
+  return FileContents{{room.as<char>(), static_cast<size_t>(size)}, room.owner};
 }
 
 }  // namespace
+
+MappedFile::~MappedFile() {
+  munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  close(descriptor_);
+}
+
+std::optional<int64_t> MappedFile::Version() const {
+  struct stat info = {};
+  if (fstat(descriptor_, &info) != 0 || info.st_size != std::ssize(bytes_)) return std::nullopt;
+  return VersionOf(info);
+}
 
 FileContents FileContents::CopyOf(absl::string_view bytes) {
   const HostTensor copy = HostTensor::Allocate(DType::kUint8, {std::ssize(bytes)});
@@ -42,28 +70,32 @@ FileContents FileContents::CopyOf(absl::string_view bytes) {
 
 FileContents FileContents::Part(size_t offset, size_t length) const {
   const absl::string_view part = bytes.substr(offset, length);
-  if (!is_mapped) return {part, owner};
+  if (mapping == nullptr) return {part, owner};
   const auto evict = [whole = owner, length](const char* first) {
     const size_t lead = reinterpret_cast<uintptr_t>(first) % sysconf(_SC_PAGESIZE);
     madvise(const_cast<char*>(first) - lead, lead + length, MADV_DONTNEED);
   };
-  return {part, std::shared_ptr<const char>(part.data(), evict), true};
+  return {part, std::shared_ptr<const char>(part.data(), evict), mapping};
 }
 
 absl::StatusOr<FileContents> ReadFile(const std::string& path, Paging paging) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return SystemError("open", path);
-  const absl::Cleanup closer = [descriptor] { close(descriptor); };
+  absl::Cleanup closer = [descriptor] { close(descriptor); };
   struct stat info = {};
   if (fstat(descriptor, &info) != 0) return SystemError("read", path);
-  if (!S_ISREG(info.st_mode) || info.st_size == 0) return ReadStream(descriptor, path);
+  if (!S_ISREG(info.st_mode) || info.st_size < kMinMappedBytes)
+    return ReadStream(descriptor, info.st_size, path);
   const auto size = static_cast<size_t>(info.st_size);
   void* data = mmap(nullptr, size, PROT_READ,
                     MAP_PRIVATE | (paging == Paging::kAtOnce ? MAP_POPULATE : 0), descriptor, 0);
   if (data == MAP_FAILED) return SystemError("map", path);
-  return FileContents{{static_cast<const char*>(data), size},
-                      std::shared_ptr<void>(data, [size](void* mapping) { munmap(mapping, size); }),
-                      true};
+  absl::Cleanup unmapper = [&] { munmap(data, size); };
+  const absl::string_view bytes(static_cast<const char*>(data), size);
+  const auto mapping = std::make_shared<MappedFile>(descriptor, bytes, VersionOf(info));
+  std::move(unmapper).Cancel();
+  std::move(closer).Cancel();
+  return FileContents{bytes, mapping, mapping.get()};
 }
 
 absl::StatusOr<PendingFile> PendingFile::Write(const std::string& path,

@@ -3,6 +3,7 @@
 #define VMEXE_LOADER_FILE_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "absl/strings/string_view.h"
@@ -10,6 +11,26 @@
 #include "base/status.h"
 
 namespace vmexe {
+
+// A mapped file shows whatever is later written into it, and faults where it is cut.
+class MappedFile {
+ public:
+  // Takes over the descriptor and the mapping.
+  MappedFile(int descriptor, absl::string_view bytes, int64_t version)
+      : descriptor_(descriptor), bytes_(bytes), first_version_(version) {}
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  // A number that every write changes, or nothing while the file has another size.
+  std::optional<int64_t> Version() const;
+  int64_t first_version() const { return first_version_; }
+
+ private:
+  int descriptor_;
+  absl::string_view bytes_;
+  int64_t first_version_;
+};
 
 struct FileContents {
   // A private copy of `bytes`.
@@ -20,10 +41,10 @@ struct FileContents {
 
   absl::string_view bytes;  // Aligned to kAlignment, unless it is a part.
   std::shared_ptr<const void> owner;
-  bool is_mapped = false;
+  const MappedFile* mapping = nullptr;  // If it is one. The owner keeps it alive.
 };
 
-// Maps a regular file, and reads anything else, such as a pipe.
+// Maps a large regular file, and reads anything else, such as a pipe.
 enum class Paging { kAtOnce, kOnDemand };
 absl::StatusOr<FileContents> ReadFile(const std::string& path, Paging paging = Paging::kAtOnce);
 

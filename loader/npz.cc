@@ -7,6 +7,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "base/container.h"
 #include "loader/npy.h"
 
 namespace vmexe {
@@ -26,11 +27,7 @@ Archive Open(const Source& source, int flags) {
   return archive;
 }
 
-absl::StatusOr<HostTensor> ReadEntry(zip_t* archive, const zip_stat_t& entry,
-                                     uint64_t archive_bytes) {
-  if (entry.size / kMaxCompressionRatio > archive_bytes) {
-    return InvalidFile("its size is impossible");
-  }
+absl::StatusOr<HostTensor> ReadEntry(zip_t* archive, const zip_stat_t& entry) {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
       zip_fopen_index(archive, entry.index, 0), zip_fclose);
   if (file == nullptr) return InvalidFile(zip_strerror(archive));
@@ -54,12 +51,18 @@ absl::StatusOr<std::vector<NamedTensor>> ParseNpz(absl::string_view bytes) {
   const Archive archive = Open(source, ZIP_RDONLY);
   if (archive == nullptr) return InvalidFile("the .npz archive is cut off or damaged");
   std::vector<NamedTensor> arrays;
+  int64_t inflated = 0;
   for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), i, 0, &entry) != 0) {
       return InvalidFile(zip_strerror(archive.get()));
     }
-    absl::StatusOr<HostTensor> tensor = ReadEntry(archive.get(), entry, bytes.size());
+    if (entry.size / kMaxCompressionRatio > bytes.size())
+      return InvalidFile("the size of entry '", entry.name, "' is impossible");
+    inflated += static_cast<int64_t>(entry.size);
+    if (!FitsMemory(2 * inflated))
+      return ResourceExhausted("it would inflate to more than half of the memory");
+    absl::StatusOr<HostTensor> tensor = ReadEntry(archive.get(), entry);
     if (!tensor.ok()) return WithContext(tensor.status(), absl::StrCat("entry '", entry.name, "'"));
     arrays.push_back({std::string(absl::StripSuffix(entry.name, ".npy")), *std::move(tensor)});
   }

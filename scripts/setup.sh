@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs whichever packages are missing, on Debian 12 or Ubuntu 24.04.
 #
-#     scripts/setup.sh [build|test|lint]
+#     scripts/setup.sh [build|test|lint|fuzz|emulate]
 #
-# Each level includes those before it. From `test` on, it also makes .venv.
+# Each level after `build` includes `test`, which also makes .venv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 level=${1:-build}
@@ -19,9 +19,11 @@ if [[ $level != build ]]; then
     python3-venv
   )
 fi
-if [[ $level == lint ]]; then
+if [[ $level == lint || $level == fuzz ]]; then
   packages+=(clang-format-14 clang-tidy-14 git libomp-14-dev)
 fi
+[[ $level != fuzz ]] || packages+=(clang-14 libclang-rt-14-dev llvm-14)
+[[ $level != emulate ]] || packages+=(g++-aarch64-linux-gnu mmdebstrap qemu-user)
 
 missing=()
 for package in "${packages[@]}"; do

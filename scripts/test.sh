@@ -11,8 +11,8 @@ build=build
 scripts/setup.sh test
 cmake --preset "$preset"
 cmake --build --preset "$preset" --parallel "$(nproc)"
+[[ $preset != threads ]] || exec "$build/bin/vmexe_tests" --gtest_brief=1
 ctest --test-dir "$build" --output-on-failure
-[[ $preset != threads ]] || exit 0
 if [[ $preset == sanitize ]]; then
   # Python is not built with the sanitizers, and leaks by design.
   export LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)"

@@ -71,6 +71,8 @@ void AttributeVisitor::Field(const char* name, Chain& field) {
 
 int AttributeVisitor::TransferChoice(const char* name, int index,
                                      absl::Span<const char* const> choices) {
+  for (size_t i = 0; lists_choices_ && i < choices.size(); ++i)
+    list_.push_back({prefix_ + name, choices[i]});
   std::string text = choices[index];
   Transfer(name, text);
   const auto* found = std::find(choices.begin(), choices.end(), text);

@@ -48,6 +48,15 @@ class AttributeVisitor {
     return writer.Without(defaults.list_);
   }
 
+  // Every field at its default, and once more for each choice that it has.
+  template <typename Attrs>
+  static AttributeList Possible() {
+    AttributeVisitor writer({}, /*reading=*/false);
+    writer.lists_choices_ = true;
+    Attrs().Visit(writer);
+    return writer.list_;
+  }
+
   void Field(const char* name, int64_t& field);
   void Field(const char* name, bool& field);
   void Field(const char* name, float& field);
@@ -81,6 +90,7 @@ class AttributeVisitor {
 
   AttributeList list_;  // What is still to be read, or has been written.
   bool reading_;
+  bool lists_choices_ = false;
   std::string prefix_;
   absl::Status status_;
 };

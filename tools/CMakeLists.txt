@@ -5,5 +5,5 @@ if(VMEXE_BUILD_COMPILER)
   target_link_libraries(vmc PRIVATE vmexe_command vmexe_compiler)
 endif()
 
-add_executable(vmrun tensor_arguments.cc vmrun.cc)
+add_executable(vmrun conversion.cc tensor_arguments.cc vmrun.cc)
 target_link_libraries(vmrun PRIVATE vmexe_command vmexe_vm)

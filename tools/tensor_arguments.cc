@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "loader/npy.h"
 #include "loader/npz.h"
+#include "tools/conversion.h"
 
 namespace vmexe {
 namespace {
@@ -168,7 +169,7 @@ absl::StatusOr<std::vector<HostTensor>> ReadInputs(const std::vector<Port>& port
   std::vector<std::string> missing;
   for (size_t i = 0; i < ports.size(); ++i) {
     if (slots[i]) {
-      inputs.push_back(*slots[i]);
+      VMEXE_ASSIGN_OR_RETURN(inputs.emplace_back(), ConvertFor(ports[i], *slots[i]));
     } else {
       missing.push_back(absl::StrCat("'", ports[i].name, "' (", TypeString(ports[i]), ")"));
     }

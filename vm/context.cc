@@ -1,7 +1,9 @@
 #include "vm/context.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "kernels/team.h"
 
 namespace vmexe {
@@ -57,14 +59,18 @@ int Context::threads() {
 absl::Status Context::Run(absl::Span<const TensorView> inputs, absl::Span<Output> outputs) {
   const CoreClaim claim;
   interpreter_.invoker().set_threads(threads());
-  interpreter_.Reset();
-  absl::Status status = RunChecked(inputs, outputs);
-  interpreter_.Reset();
-  if (!status.ok()) {
-    for (Output& output : outputs) output.reset();
-  }
-  pool_->EndRun();
-  return status;
+  bool succeeded = false;
+  // It also runs when the standard library throws for lack of memory.
+  const absl::Cleanup finish = [&] {
+    interpreter_.Reset();
+    if (!succeeded) std::fill(outputs.begin(), outputs.end(), nullptr);
+    pool_->EndRun();
+  };
+  VMEXE_RETURN_IF_ERROR(executable_->CheckFile());
+  VMEXE_RETURN_IF_ERROR(RunChecked(inputs, outputs));
+  VMEXE_RETURN_IF_ERROR(executable_->CheckFile());
+  succeeded = true;
+  return absl::OkStatus();
 }
 
 absl::Status Context::RunChecked(absl::Span<const TensorView> inputs, absl::Span<Output> outputs) {

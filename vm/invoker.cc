@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/base/config.h"
+#include "absl/cleanup/cleanup.h"
 #include "kernels/team.h"
 
 namespace vmexe {
@@ -74,10 +75,11 @@ absl::Status Invoker::Invoke(const Operator& op, const void* attrs,
   }
   if (bytes == 0) return absl::OkStatus();
 
-  absl::Status status = op.kernel(attrs, k);
-  scratch_.clear();
-  small_scratch_used_ = private_scratch_used_ = 0;
-  return status;
+  const absl::Cleanup free_scratch = [&] {
+    scratch_.clear();
+    small_scratch_used_ = private_scratch_used_ = 0;
+  };
+  return op.kernel(attrs, k);
 }
 
 absl::Status Invoker::Allocate(Tensor& tensor, int64_t bytes) {

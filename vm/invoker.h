@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/types/span.h"
+#include "base/hash_tables.h"
 #include "bytecode/operator.h"
 #include "vm/pool.h"
 
@@ -36,7 +36,7 @@ class Invoker final : private Workspace {
   Pool& pool_;
   int threads_ = 1;
   std::vector<BufferRef> scratch_;
-  absl::flat_hash_map<int64_t, uint64_t> draws_;  // By seed.
+  HashMap<int64_t, uint64_t> draws_;  // By seed.
   // Tiny temporaries would cost more to allocate than to use.
   [[maybe_unused]] alignas(kAlignment) std::byte small_scratch_[32 * 1024];
   int64_t small_scratch_used_ = 0;

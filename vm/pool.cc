@@ -4,8 +4,6 @@
 #include <cstring>
 #include <new>
 
-#include "base/container.h"
-
 namespace vmexe {
 
 absl::StatusOr<BufferRef> Pool::Allocate(int64_t bytes) {

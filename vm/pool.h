@@ -11,6 +11,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/container.h"
 #include "base/status.h"
 #include "base/tensor.h"
 #include "vm/arena.h"
@@ -121,7 +122,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
 
   Arena small_{256 << 10};
   Arena large_{64 << 20};
-  int64_t limit_ = 4 << 20;  // The default is read from files, so not before this is passed.
+  int64_t limit_ = kSurelyAvailableMemory;
   bool has_limit_ = false;
   int64_t in_use_ = 0;
   int64_t peak_ = 0;

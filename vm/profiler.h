@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "vm/observer.h"
 
 namespace vmexe {
@@ -46,7 +46,7 @@ class Profiler final : public Observer {
   Clock::time_point started_;
   std::string operands_;
   std::vector<Event> events_;
-  absl::flat_hash_map<const Operator*, Total> totals_;
+  HashMap<const Operator*, Total> totals_;
 };
 
 }  // namespace vmexe

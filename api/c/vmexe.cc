@@ -259,8 +259,12 @@ const vmexe_note* vmexe_executable_note(const vmexe_executable* executable, size
 }
 
 const void* vmexe_executable_bytes(const vmexe_executable* executable, size_t* size) {
-  *size = executable->loaded->bytes().size();
-  return executable->loaded->bytes().data();
+  vmexe_error* error = vmexe::Guard([&] { return executable->loaded->CheckFile(); });
+  const absl::string_view bytes =
+      error == nullptr ? executable->loaded->bytes() : absl::string_view();
+  vmexe_error_free(error);
+  *size = bytes.size();
+  return bytes.data();
 }
 
 vmexe_error* vmexe_context_create(const vmexe_executable* executable, vmexe_context** context) {

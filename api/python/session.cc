@@ -240,6 +240,8 @@ class Session {
   py::bytes bytes() const {
     size_t size = 0;
     const void* data = vmexe_executable_bytes(executable_.get(), &size);
+    if (data == nullptr)
+      Raise(VMEXE_INVALID_FILE, "the model's file was written to after it was loaded");
     return {static_cast<const char*>(data), size};
   }
 

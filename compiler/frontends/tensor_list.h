@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/sequence.h"
 
 namespace vmexe {
@@ -75,7 +75,7 @@ class TensorLists {
                       const std::vector<bool>& kept);
 
   ir::Builder& builder_;
-  absl::flat_hash_map<const ir::Value*, TensorList> lists_;
+  HashMap<const ir::Value*, TensorList> lists_;
 };
 
 }  // namespace vmexe

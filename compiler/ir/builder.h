@@ -8,9 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
+#include "base/hash_tables.h"
 #include "compiler/ir/graph.h"
 #include "vm/invoker.h"
 
@@ -120,12 +119,12 @@ class Builder {
 
   Region* region_ = nullptr;
   const Region* entry_ = nullptr;
-  absl::flat_hash_set<const Region*> open_;
+  HashSet<const Region*> open_;
   int loop_depth_ = 0;
   std::vector<std::unique_ptr<Region>> abandoned_;  // Their values still point at them.
 
-  absl::flat_hash_map<const Expr*, Source> sources_;
-  absl::flat_hash_map<const Expr*, Value*> integers_;
+  HashMap<const Expr*, Source> sources_;
+  HashMap<const Expr*, Value*> integers_;
 };
 
 }  // namespace ir

@@ -1,8 +1,8 @@
 #include "compiler/ir/printer.h"
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/hash_tables.h"
 
 namespace vmexe {
 namespace ir {
@@ -86,7 +86,7 @@ class Printer {
   }
 
   const Module& module_;
-  absl::flat_hash_map<const Value*, size_t> numbers_;
+  HashMap<const Value*, size_t> numbers_;
   std::string text_;
 };
 

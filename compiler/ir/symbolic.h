@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "base/dim.h"
 #include "base/dtype.h"
+#include "base/hash_tables.h"
 
 namespace vmexe {
 
@@ -85,7 +85,7 @@ class SymbolTable {
   Dim Intern(std::vector<int64_t> key, Expr expr);
 
   std::deque<Expr> exprs_;
-  absl::flat_hash_map<std::vector<int64_t>, const Expr*> interned_;
+  HashMap<std::vector<int64_t>, const Expr*> interned_;
   int unnamed_ = 0;
 };
 

@@ -13,11 +13,20 @@ namespace {
 // Folding may enlarge a file by this much for each node, and by what a cast adds.
 constexpr int64_t kMaxFoldedGrowth = 1 << 20;
 
+constexpr int64_t kMaxWidening = 8;  // From a byte to a float64.
+
+// Each result that is not copied holds on to mappings, of which a process has only so many.
+constexpr int64_t kMinKeptBytes = 2 << 20;
+
 class WeightFolder {
  public:
   WeightFolder(const Module& module, const Progress& progress)
       : uses_(CountUses(module)), progress_(progress) {
-    for (const Value& value : module.values) pending_ += value.is_pending && uses_[value.id] > 0;
+    for (const Value& value : module.values) {
+      if (uses_[value.id] == 0) continue;
+      pending_ += value.is_pending;
+      if (value.constant) room_ += kMaxWidening * value.constant->byte_size();
+    }
   }
 
   void Fold(Region& region) {
@@ -33,7 +42,14 @@ class WeightFolder {
     progress_("folding weights", static_cast<double>(done_++) / static_cast<double>(pending_ + 1));
     const auto is_ready = [](const Value* input) { return input == nullptr || input->constant; };
     if (!std::all_of(node.inputs.begin(), node.inputs.end(), is_ready)) return false;
-    Evaluator evaluator(DefaultThreadCount(), Evaluator::Results::kKeepTheirMemory);
+    int64_t bytes = 0;
+    for (const Value* output : node.outputs)
+      bytes += output->type.StaticShape()->count() * SizeOf(output->type.dtype);
+    if (bytes > room_) return false;
+    room_ -= bytes;
+    Evaluator evaluator(DefaultThreadCount(), bytes < kMinKeptBytes
+                                                  ? Evaluator::Results::kAreCopied
+                                                  : Evaluator::Results::kKeepTheirMemory);
     std::vector<HostTensor> results = Evaluate(node, evaluator);
     for (size_t i = 0; i < results.size(); ++i) {
       if (results[i].owner == nullptr) results[i].owner = node.inputs[0]->constant->owner;
@@ -41,13 +57,16 @@ class WeightFolder {
       output = {.id = output.id, .type = output.type, .constant = std::move(results[i])};
     }
     for (Value* input : node.inputs) {
-      if (!results.empty() && input != nullptr && --uses_[input->id] == 0) input->constant.reset();
+      if (results.empty() || input == nullptr || --uses_[input->id] > 0) continue;
+      room_ += input->constant->byte_size();
+      input->constant.reset();
     }
     return !results.empty();
   }
 
   std::vector<int> uses_;
   const Progress& progress_;
+  int64_t room_ = kMaxFoldedBytes;
   int64_t pending_ = 0;
   int64_t done_ = 0;
 };

@@ -11,6 +11,9 @@
 namespace vmexe {
 namespace ir {
 
+// What folding may make out of next to nothing. The rest is left to run time.
+inline constexpr int64_t kMaxFoldedBytes = 64 << 20;
+
 // Whether all operands are known at compile time, and the results are not much larger.
 bool IsWorthFolding(const Node& node);
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
 
@@ -131,7 +131,7 @@ class Fusion final : public Rewriter {
   }
 
   Chain Concatenate(const Group& group, const Values& operands) {
-    absl::flat_hash_map<const Value*, Chain::Ref> refs;
+    HashMap<const Value*, Chain::Ref> refs;
     for (size_t i = 0; i < operands.size(); ++i) refs[operands[i]] = static_cast<Chain::Ref>(i);
     std::vector<Chain::Step> steps;
     for (auto member = group.members.rbegin(); member != group.members.rend(); ++member) {

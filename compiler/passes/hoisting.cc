@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
 
@@ -66,7 +66,7 @@ class ProductHoister final : public Rewriter {
     }
   }
 
-  absl::flat_hash_map<const Node*, Value*> hoisted_;
+  HashMap<const Node*, Value*> hoisted_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/ir/builder.h"
 #include "compiler/passes/passes.h"
 #include "kernels/packing.h"
@@ -36,7 +36,7 @@ void PackWeights(Module& module, const Progress& progress) {
   }
   Builder builder(module);
   std::vector<int> uses = CountUses(module);
-  absl::flat_hash_map<const Value*, Value*> packed;
+  HashMap<const Value*, Value*> packed;
   for (size_t i = 0; i < operands.size(); ++i) {
     progress("packing weights", static_cast<double>(i) / static_cast<double>(operands.size()));
     Value* plain = *operands[i];

@@ -85,14 +85,17 @@ std::optional<Values> SimplifyingBuilder::Fold(const Node& node) {
   // Whatever reads dequantized weights may rather take them as they are.
   const Value* result = node.outputs[0];
   const bool dequantizes = AppliedFunction(result) == Fn::kDequantize && result->type.rank() >= 2;
-  if (dequantizes || std::any_of(node.inputs.begin(), node.inputs.end(), is_pending) ||
+  if (dequantizes || folded_bytes_ > kMaxFoldedBytes ||
+      std::any_of(node.inputs.begin(), node.inputs.end(), is_pending) ||
       std::any_of(node.outputs.begin(), node.outputs.end(), is_large)) {
     for (Value* output : node.outputs) output->is_pending = true;
     return std::nullopt;
   }
   Values results;
-  for (HostTensor& tensor : Evaluate(node, evaluator()))
+  for (HostTensor& tensor : Evaluate(node, evaluator())) {
+    folded_bytes_ += tensor.byte_size();
     results.push_back(Constant(std::move(tensor)));
+  }
   if (results.empty()) return std::nullopt;
   return results;
 }

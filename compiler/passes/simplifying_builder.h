@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/ir/builder.h"
 
 namespace vmexe {
@@ -27,8 +27,9 @@ class SimplifyingBuilder final : public Builder {
   std::optional<Values> Fold(const Node& node);
   Value* InRegisters(const Value* value);
 
-  absl::flat_hash_map<std::string, Value*> constants_;
-  absl::flat_hash_map<std::string, Values> calls_;
+  HashMap<std::string, Value*> constants_;
+  HashMap<std::string, Values> calls_;
+  int64_t folded_bytes_ = 0;
 };
 
 }  // namespace ir

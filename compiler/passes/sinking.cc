@@ -1,7 +1,7 @@
 #include <iterator>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/passes/passes.h"
 
 namespace vmexe {
@@ -64,7 +64,7 @@ class Sinker {
   }
 
   std::vector<Region*> readers_;  // By value id: the innermost region around them all.
-  absl::flat_hash_map<const Region*, Place> places_;
+  HashMap<const Region*, Place> places_;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <optional>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/ir/emit.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
@@ -75,7 +75,7 @@ class SuppressionLimiter final : public Rewriter {
   }
 
   std::vector<int> uses_;
-  absl::flat_hash_map<const Node*, int64_t> limits_;
+  HashMap<const Node*, int64_t> limits_;
 };
 
 }  // namespace

@@ -12,6 +12,10 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 
+needs_plain_build = pytest.mark.skipif(
+    "asan" in os.getenv("LD_PRELOAD", ""), reason="needs a build without sanitizers"
+)
+
 
 def parse(graph, opset=19, functions="", **initializers):
     """A model from ONNX's text syntax, with arrays as its initializers."""

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/ir/emit.h"
 #include "tests/support/testing.h"
 
@@ -28,7 +28,7 @@ std::vector<std::string> OperatorsOf(const Graph& graph);
 // Runs the graph with and without the passes, and returns what both agree on.
 std::vector<HostTensor> RunBothWays(const Graph& graph, const std::vector<HostTensor>& inputs);
 
-using Bindings = absl::flat_hash_map<const Expr*, int64_t>;
+using Bindings = HashMap<const Expr*, int64_t>;
 Dim Substitute(Dim dim, const Bindings& symbols);
 
 }  // namespace vmexe

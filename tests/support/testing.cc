@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
-#include <numeric>
 #include <random>
 
 #include "absl/strings/match.h"
@@ -26,86 +25,13 @@ class Reseeder : public testing::EmptyTestEventListener {
   }
 };
 
-double ElementAt(const TensorView& tensor, int64_t index) {
-  return VisitDType(tensor.dtype,
-                    [&]<typename T>(T) { return static_cast<double>(tensor.as<T>()[index]); });
-}
-
 }  // namespace
 
 int64_t Uniform(int64_t low, int64_t high) {
   return std::uniform_int_distribution<int64_t>(low, high)(Generator());
 }
 
-Ints UniformList(int64_t length, int64_t low, int64_t high) {
-  Ints list(length);
-  std::generate(list.begin(), list.end(), [&] { return Uniform(low, high); });
-  return list;
-}
-
-Ints Shuffled(int64_t count) {
-  Ints list(count);
-  std::iota(list.begin(), list.end(), 0);
-  std::shuffle(list.begin(), list.end(), Generator());
-  return list;
-}
-
-Shape ShapeFrom(const Ints& sizes) { return Must(Shape::FromSizes(sizes)); }
-
-HostTensor Noise(const Shape& shape, float low, float high) {
-  HostTensor tensor = HostTensor::Allocate(DType::kFloat32, shape);
-  std::generate_n(tensor.floats(), tensor.count(),
-                  [&] { return std::uniform_real_distribution<float>(low, high)(Generator()); });
-  return tensor;
-}
-
-HostTensor Make(DType dtype, const Shape& shape, const std::vector<double>& values) {
-  if (std::ssize(values) != shape.count()) {
-    throw std::logic_error("the values do not fill the shape");
-  }
-  return HostTensor::Of<double>(dtype, shape, values);
-}
-
-HostTensor Vector(const std::vector<double>& values, DType dtype) {
-  return Make(dtype, {std::ssize(values)}, values);
-}
-HostTensor Single(double value, DType dtype) { return Make(dtype, {}, {value}); }
-HostTensor Int64s(const Ints& values) {
-  return HostTensor::Of<int64_t>(DType::kInt64, {std::ssize(values)}, values);
-}
-
-HostTensor Counting(const Shape& shape, DType dtype) {
-  int next = 0;
-  return Tabulate(dtype, shape, [&](const Ints& /*position*/) { return next++ % 100; });
-}
-
-HostTensor Tabulate(DType dtype, const Shape& shape,
-                    const std::function<double(const Ints&)>& value) {
-  std::vector<double> values(shape.count());
-  Ints position(shape.rank());
-  for (double& element : values) {
-    element = value(position);
-    for (int axis = shape.rank() - 1; axis >= 0 && ++position[axis] == shape[axis]; --axis) {
-      position[axis] = 0;
-    }
-  }
-  return Make(dtype, shape, values);
-}
-
-double At(const TensorView& tensor, const Ints& position) {
-  int64_t index = 0;
-  for (int axis = 0; axis < tensor.rank(); ++axis) {
-    index = index * tensor.shape[axis] +
-            (tensor.shape[axis] == 1 ? 0 : position[position.size() - tensor.rank() + axis]);
-  }
-  return ElementAt(tensor, index);
-}
-
-std::vector<double> ValuesOf(const TensorView& tensor) {
-  std::vector<double> values(tensor.count());
-  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = ElementAt(tensor, i);
-  return values;
-}
+uint64_t RandomSeed() { return Generator()(); }
 
 testing::AssertionResult Near(const TensorView& actual, const TensorView& expected,
                               double tolerance) {

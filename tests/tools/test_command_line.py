@@ -113,7 +113,9 @@ def test_each_tool_recognizes_the_others_file(scale):
     message = scale.error("invalid_file", "vmrun", "my model.onnx")
     assert "vmc 'my model.onnx' -o 'my model.vmexe'" in message
     assert "run it with vmrun" in scale.error("invalid_file", "vmc", "model.vmexe", "-o", "other")
-    assert "not an ONNX, TFLite" in scale.error("invalid_file", "vmc", "x.npy")
+    assert "a NumPy array" in scale.error("invalid_file", "vmc", "x.npy")
+    (scale.folder / "noise").write_bytes(bytes(range(255, 0, -1)))
+    assert "not an ONNX, TFLite" in scale.error("invalid_file", "vmc", "noise")
 
 
 def test_failures_leave_files_as_they_were(scale):

@@ -1,13 +1,12 @@
 """What `cmake --install` gives."""
 
-import os
 import shlex
 import subprocess
 
 import pytest
-from driver import ROOT
+from driver import ROOT, needs_plain_build
 
-pytestmark = pytest.mark.skipif("asan" in os.getenv("LD_PRELOAD", ""), reason="needs a plain build")
+pytestmark = needs_plain_build
 
 
 def output_of(*command, **options):

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/node_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/onnx/onnx.pb.h"
 #include "compiler/frontends/sequence.h"
 
@@ -54,8 +54,8 @@ class Containers {
   };
 
   ir::Builder& builder_;
-  absl::node_hash_map<const ir::Value*, Sequence> sequences_;
-  absl::node_hash_map<const ir::Value*, Optional> optionals_;
+  HashMap<const ir::Value*, Sequence> sequences_;
+  HashMap<const ir::Value*, Optional> optionals_;
 };
 
 // The form of a declared type, and the type of the tensors inside it.

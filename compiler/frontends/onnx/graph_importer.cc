@@ -46,7 +46,7 @@ const LocalFunction* GraphImporter::FunctionFor(const Node& node) const {
 
 absl::Status GraphImporter::CheckSupported(const Schedule& schedule) const {
   MissingOperators missing;
-  absl::flat_hash_set<const LocalFunction*> seen;
+  HashSet<const LocalFunction*> seen;
   std::vector<const Node*> pending = schedule.nodes;
   const auto add = [&](const Nodes& nodes) {
     pending.insert(pending.end(), nodes.pointer_begin(), nodes.pointer_end());

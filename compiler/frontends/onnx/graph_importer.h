@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/onnx/node_context.h"
 #include "compiler/frontends/onnx/schedule.h"
 #include "compiler/frontends/onnx/tensors.h"
@@ -38,13 +38,13 @@ class GraphImporter final : private Surroundings {
   struct Scope {
     Scope* outer = nullptr;  // Null for the main graph and for a function.
     int64_t opset = 0;
-    const AttributeMap* arguments = nullptr;                // Of the enclosing function.
-    absl::flat_hash_map<absl::string_view, Value*> values;  // Null for an omitted input.
-    absl::flat_hash_map<absl::string_view, const Tensor*> initializers;
-    absl::flat_hash_map<absl::string_view, std::string> unsupported;  // What each is.
+    const AttributeMap* arguments = nullptr;    // Of the enclosing function.
+    HashMap<absl::string_view, Value*> values;  // Null for an omitted input.
+    HashMap<absl::string_view, const Tensor*> initializers;
+    HashMap<absl::string_view, std::string> unsupported;  // What each is.
   };
 
-  absl::flat_hash_map<const Value*, Value*>& unrounded() override { return unrounded_; }
+  HashMap<const Value*, Value*>& unrounded() override { return unrounded_; }
   Value* ImportTensor(const Tensor& tensor) override;
   Values ImportSubgraph(const Graph& graph, const Values& inputs) override;
   Values ImportFunction(const LocalFunction& function, const Values& inputs,
@@ -63,11 +63,10 @@ class GraphImporter final : private Surroundings {
   std::shared_ptr<const Model> model_;
   ir::Builder& builder_;
   Containers containers_;
-  absl::flat_hash_map<const Value*, Value*> unrounded_;
+  HashMap<const Value*, Value*> unrounded_;
   TensorReader tensors_;
 
-  absl::flat_hash_map<std::tuple<absl::string_view, absl::string_view, absl::string_view>,
-                      const LocalFunction*>
+  HashMap<std::tuple<absl::string_view, absl::string_view, absl::string_view>, const LocalFunction*>
       functions_;
   Scope* scope_ = nullptr;
   std::vector<const LocalFunction*> inlining_;

@@ -8,6 +8,7 @@
 
 #include "compiler/frontends/entry.h"
 #include "compiler/frontends/onnx/graph_importer.h"
+#include "loader/foreign_files.h"
 
 namespace vmexe {
 namespace onnx {
@@ -19,9 +20,13 @@ absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
   auto model = std::make_shared<Model>();
   if (bytes.size() > INT_MAX ||
       !model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model->has_graph()) {
+    if (LooksLikeOnnx(bytes))
+      return InvalidFile(
+          source.Name(),
+          " is an ONNX model that is cut off or damaged, or above 2 GiB without external data");
+
     return InvalidFile(source.Name(),
-                       " is not an ONNX, TFLite, TensorFlow or Paddle model or Relay text, or is "
-                       "cut off or damaged");
+                       " is not an ONNX, TFLite, TensorFlow or Paddle model or Relay text");
   }
   return model;
 }

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/onnx/containers.h"
 #include "compiler/frontends/onnx/onnx.pb.h"
 #include "compiler/ir/builder.h"
@@ -33,7 +33,7 @@ class Surroundings {
   virtual Containers& containers() = 0;
   // The float32 that a half-precision result was rounded from. The next operator takes
   // that, which is both faster and closer.
-  virtual absl::flat_hash_map<const Value*, Value*>& unrounded() = 0;
+  virtual HashMap<const Value*, Value*>& unrounded() = 0;
   virtual Value* ImportTensor(const Tensor& tensor) = 0;
   virtual Values ImportSubgraph(const Graph& graph, const Values& inputs) = 0;
 

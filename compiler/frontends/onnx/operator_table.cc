@@ -3,9 +3,9 @@
 #include <map>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/onnx/importer.h"
 
 namespace vmexe {
@@ -41,7 +41,7 @@ constexpr Family kFamilies[] = {
 
 const OperatorEntry* OperatorNamed(absl::string_view name) {
   static const auto* const kByName = [] {
-    auto* by_name = new absl::flat_hash_map<absl::string_view, const OperatorEntry*>;
+    auto* by_name = new HashMap<absl::string_view, const OperatorEntry*>;
     for (const Family& family : kFamilies) {
       for (const OperatorEntry& entry : family.entries()) (*by_name)[entry.name] = &entry;
     }

@@ -4,7 +4,7 @@
 #include <functional>
 #include <queue>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 
 namespace vmexe {
 namespace onnx {
@@ -30,7 +30,7 @@ absl::StatusOr<std::vector<std::string>> NamesReadBy(const Node& node) {
 
 absl::StatusOr<Schedule> ScheduleNodes(const Nodes& nodes, absl::Span<const std::string> outputs,
                                        const NameSet& given) {
-  absl::flat_hash_map<absl::string_view, int> writers;
+  HashMap<absl::string_view, int> writers;
   for (int i = 0; i < nodes.size(); ++i) {
     for (const std::string& name : nodes[i].outputs()) {
       if (!name.empty() && !writers.emplace(name, i).second) {

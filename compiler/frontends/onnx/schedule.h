@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
+#include "base/hash_tables.h"
 #include "base/status.h"
 #include "compiler/frontends/onnx/onnx.pb.h"
 
@@ -14,7 +14,7 @@ namespace vmexe {
 namespace onnx {
 
 using Nodes = google::protobuf::RepeatedPtrField<Node>;
-using NameSet = absl::flat_hash_set<std::string>;
+using NameSet = HashSet<std::string>;
 
 struct Schedule {
   // In the file's order, unless that puts a reader before a writer.

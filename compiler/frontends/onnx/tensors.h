@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "base/tensor.h"
 #include "bytecode/program.h"
 #include "compiler/frontends/onnx/onnx.pb.h"
@@ -32,7 +32,7 @@ class TensorReader {
   absl::StatusOr<FileContents> SideFile(const std::string& location);
 
   std::filesystem::path model_path_;
-  absl::flat_hash_map<std::string, FileContents> side_files_;
+  HashMap<std::string, FileContents> side_files_;
 };
 
 }  // namespace onnx

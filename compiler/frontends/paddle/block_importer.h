@@ -32,7 +32,7 @@ class BlockImporter {
     }
 
     const Scope* outer = nullptr;
-    absl::flat_hash_map<std::string, Value*> values;
+    HashMap<std::string, Value*> values;
   };
 
   Value* Find(const std::string& name, const Scope& scope);
@@ -55,7 +55,7 @@ class BlockImporter {
   ir::Builder& builder_;
   TensorLists lists_;
   NameSet read_;
-  absl::flat_hash_map<std::string, Value*> constants_;
+  HashMap<std::string, Value*> constants_;
 };
 
 }  // namespace paddle

@@ -29,7 +29,7 @@ struct Table {
     }
   }
 
-  using Index = absl::flat_hash_map<absl::string_view, const OperatorEntry*>;
+  using Index = HashMap<absl::string_view, const OperatorEntry*>;
   Index by_name;
   Index by_old_name;
 };

@@ -74,7 +74,7 @@ class EntryBinder {
 
   const Source& source_;
   Function& main_;
-  absl::flat_hash_map<absl::string_view, Variable*> parameters_;
+  HashMap<absl::string_view, Variable*> parameters_;
   Weights weights_;
 };
 

@@ -13,7 +13,7 @@ namespace relay {
 namespace {
 
 using Kind = StaticValue::Kind;
-using Environment = absl::flat_hash_map<const Variable*, StaticValue>;
+using Environment = HashMap<const Variable*, StaticValue>;
 
 // Past either, calls are left as calls, which keeps code and stack bounded.
 constexpr int64_t kInliningBudget = 50'000;  // In expressions lowered.
@@ -338,8 +338,8 @@ class Lowering {
 
   // For each function after the entry, a call whose null tensors are its parameters.
   std::deque<Application> versions_;
-  absl::flat_hash_map<std::string, int64_t> indices_;
-  absl::flat_hash_map<const Function*, int> num_versions_;
+  HashMap<std::string, int64_t> indices_;
+  HashMap<const Function*, int> num_versions_;
   std::vector<const Function*> inlining_;
   int64_t lowered_ = 0;
   int depth_ = 0;

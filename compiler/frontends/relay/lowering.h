@@ -7,7 +7,7 @@
 #ifndef VMEXE_COMPILER_FRONTENDS_RELAY_LOWERING_H_
 #define VMEXE_COMPILER_FRONTENDS_RELAY_LOWERING_H_
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/relay/ast.h"
 #include "compiler/frontends/relay/source.h"
 #include "compiler/ir/builder.h"
@@ -16,7 +16,7 @@ namespace vmexe {
 namespace relay {
 
 // Parameters of @main that are constants rather than inputs.
-using Weights = absl::flat_hash_map<const Variable*, HostTensor>;
+using Weights = HashMap<const Variable*, HostTensor>;
 
 absl::Status Lower(const Source& source, const Ast& ast, const Weights& weights, ir::Module& module,
                    ir::Builder& builder);

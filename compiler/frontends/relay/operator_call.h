@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/relay/ast.h"
 #include "compiler/ir/emit.h"
 
@@ -82,7 +82,7 @@ class OperatorCall {
   void Flatten(const char* name, const AttributeValue& value, Integers& list);
 
   const Attributes& attributes_;
-  absl::flat_hash_set<absl::string_view> read_;
+  HashSet<absl::string_view> read_;
   Values operands_;
   ir::Builder& builder_;
 };

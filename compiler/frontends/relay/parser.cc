@@ -4,12 +4,11 @@
 #include <map>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 
+#include "base/hash_tables.h"
 #include "compiler/frontends/relay/metadata.h"
 #include "compiler/frontends/relay/operator_call.h"
 #include "compiler/frontends/relay/token_reader.h"
@@ -377,13 +376,12 @@ class Parser {
   TokenReader in_;
   Metadata metadata_;
   Ast& ast_;
-  absl::flat_hash_map<absl::string_view, Function*> globals_;
-  absl::flat_hash_map<absl::string_view, std::vector<const Variable*>>
-      variables_;  // Innermost last.
+  HashMap<absl::string_view, Function*> globals_;
+  HashMap<absl::string_view, std::vector<const Variable*>> variables_;  // Innermost last.
   std::vector<absl::string_view> bound_;
   std::vector<Function*> functions_;  // Being parsed, outermost first.
 
-  absl::flat_hash_set<std::pair<const Function*, const Variable*>> captured_;
+  HashSet<std::pair<const Function*, const Variable*>> captured_;
   std::map<absl::string_view, size_t> unsupported_;  // With where each first stands.
 };
 

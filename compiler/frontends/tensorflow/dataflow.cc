@@ -274,7 +274,7 @@ absl::Status Dataflow::AddMerge(int index) {
 
 bool Dataflow::Feeds(const Construct& conditional, int merge) const {
   const int first = facts_[conditional.results.front()].position;
-  absl::flat_hash_set<int> seen;
+  HashSet<int> seen;
   for (std::vector<int> pending = {merge}; !pending.empty();) {
     const int index = pending.back();
     pending.pop_back();
@@ -292,7 +292,7 @@ void Dataflow::FindInputs(Construct& construct) const {
   Edges pending = {construct.condition};
   for (int result : construct.results)
     pending.insert(pending.end(), InputsOf(result).begin(), InputsOf(result).end());
-  absl::flat_hash_set<Edge> seen;
+  HashSet<Edge> seen;
   while (!pending.empty()) {
     const Edge edge = pending.back();
     pending.pop_back();

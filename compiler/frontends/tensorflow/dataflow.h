@@ -7,9 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/tensorflow/graph.pb.h"
 
 namespace vmexe {
@@ -108,18 +107,18 @@ class Dataflow {
 
   const Nodes& nodes_;
 
-  absl::flat_hash_map<std::string, Edge> names_;
+  HashMap<std::string, Edge> names_;
   std::vector<Facts> facts_;
-  absl::flat_hash_set<Edge> given_;
-  absl::flat_hash_set<Edge> read_;
+  HashSet<Edge> given_;
+  HashSet<Edge> read_;
   std::vector<int> needed_;
   int num_placed_ = 0;
 
   std::deque<Region> regions_ = {Region()};
-  absl::flat_hash_map<std::string, Region*> loops_;
-  absl::flat_hash_map<std::tuple<const Region*, Edge, bool>, const Region*> branches_;
+  HashMap<std::string, Region*> loops_;
+  HashMap<std::tuple<const Region*, Edge, bool>, const Region*> branches_;
   std::deque<Construct> constructs_;
-  absl::flat_hash_map<std::pair<const Region*, Edge>, Construct*> latest_;
+  HashMap<std::pair<const Region*, Edge>, Construct*> latest_;
 };
 
 // Such as "node 'conv1' (Conv2D)".

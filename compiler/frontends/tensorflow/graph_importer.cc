@@ -142,7 +142,7 @@ std::vector<bool> GraphImporter::PassedThrough(const std::string& function, size
 
 // Graphs are too deep for recursion, so only control flow recurses.
 Values GraphImporter::Evaluate(const Edges& targets, Scope& scope) {
-  absl::flat_hash_set<int> open;
+  HashSet<int> open;
   for (Edges stack(targets.rbegin(), targets.rend()); !stack.empty() && builder_.status().ok();) {
     const Edge edge = stack.back();
     if (scope.Find(edge) != nullptr) {

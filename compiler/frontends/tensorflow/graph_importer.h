@@ -32,7 +32,7 @@ class GraphImporter final : private Surroundings {
 
     const Dataflow& flow;
     const Scope* outer = nullptr;
-    absl::flat_hash_map<Edge, Value*> values;
+    HashMap<Edge, Value*> values;
   };
   struct Callee {
     std::unique_ptr<Dataflow> flow;
@@ -56,10 +56,10 @@ class GraphImporter final : private Surroundings {
 
   ir::Builder& builder_;
   TensorLists lists_;
-  absl::flat_hash_map<std::string, const Function*> functions_;
+  HashMap<std::string, const Function*> functions_;
   std::map<std::string, Callee> callees_;
   int depth_ = 0;
-  absl::flat_hash_map<const Node*, Values> constants_;
+  HashMap<const Node*, Values> constants_;
 };
 
 Names OperatorNames();

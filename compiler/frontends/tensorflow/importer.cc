@@ -103,7 +103,7 @@ class ModelImporter {
   }
 
   Names Unconsumed() const {
-    absl::flat_hash_set<absl::string_view> consumed;
+    HashSet<absl::string_view> consumed;
     for (const Node& node : graph_.nodes()) {
       for (absl::string_view input : node.inputs())
         consumed.insert(*absl::StrSplit(absl::StripPrefix(input, "^"), ':').begin());

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "base/hash_tables.h"
 #include "compiler/frontends/tflite/node_context.h"
 
 namespace vmexe {
@@ -57,7 +57,7 @@ class GraphImporter final : private Surroundings {
   std::vector<int64_t> open_graphs_ = {0};
   int open_conditionals_ = 0;
   std::map<std::string, Resource> resources_;
-  absl::flat_hash_map<const Tensor*, Value*> constants_;
+  HashMap<const Tensor*, Value*> constants_;
 };
 
 }  // namespace tflite

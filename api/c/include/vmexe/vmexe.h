@@ -100,8 +100,8 @@ VMEXE_API void vmexe_tensor_release(vmexe_tensor* output);
 /* A loaded model. It never changes, so any number of threads may share it. */
 typedef struct vmexe_executable vmexe_executable;
 
-/* Maps the file, which may be replaced or deleted afterwards but must not be
- * written to. Checksums and bytecode are verified. */
+/* Maps the file, which may be replaced or deleted afterwards. If it is written to,
+ * later runs fail. Checksums and bytecode are verified. */
 VMEXE_API vmexe_error* vmexe_executable_load(const char* path, vmexe_executable** executable);
 
 /* The same for a file's bytes, which are copied. */
@@ -150,7 +150,7 @@ typedef struct vmexe_note {
 /* NULL past the last one. */
 VMEXE_API const vmexe_note* vmexe_executable_note(const vmexe_executable* executable, size_t index);
 
-/* The bytes of its file, which last as long as the executable. */
+/* The bytes of its file, which last as long as the executable. NULL if it was written to. */
 VMEXE_API const void* vmexe_executable_bytes(const vmexe_executable* executable, size_t* size);
 
 /* ---- Running ---- */

@@ -1,0 +1,16 @@
+add_library(vmexe_fuzzing OBJECT fuzzing.cc)
+target_link_libraries(vmexe_fuzzing PUBLIC vmexe_compiler)
+
+# Without libFuzzer they are only compiled, which keeps them in step with the code.
+foreach(target arrays executable model operators)
+  add_library(fuzz_${target}_object OBJECT ${target}.cc)
+  target_link_libraries(fuzz_${target}_object PUBLIC vmexe_fuzzing)
+  if(VMEXE_SANITIZE MATCHES fuzzer)
+    add_executable(fuzz_${target})
+    target_link_libraries(fuzz_${target} PRIVATE fuzz_${target}_object vmexe_fuzzing)
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()
+if(TARGET fuzz_operators)
+  target_link_libraries(fuzz_operators PRIVATE vmexe_samplers)
+endif()

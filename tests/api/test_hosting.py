@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import vmexe
-from driver import model_of, parse
+from driver import model_of, needs_plain_build, parse
 
 ENDLESS, SHORT = {"trips": 2**62, "x": 0.0}, {"trips": 3, "x": 0.0}
 MIB = 2**20
@@ -111,6 +111,20 @@ def test_one_large_run_among_small_ones_leaves_nothing_behind():
     before = anonymous_bytes()
     fill(session, 100)
     assert anonymous_bytes() < before + 10 * MIB
+
+
+@needs_plain_build
+def test_memory_is_flat_over_many_shapes():
+    nodes = "c = Conv<pads=[1, 1, 1, 1]>(x, w) s = Softmax<axis=1>(c) big = Greater(s, half) y = NonZero(big)"
+    random = np.random.default_rng(0)
+    weights = dict(w=random.standard_normal((8, 3, 3, 3), np.float32), half=np.float32(0.5))
+    session = vmexe.InferenceSession(model_of("float[n, 3, h, v] x", nodes, **weights))
+    pixels = random.standard_normal(3 * 3 * 40 * 40, np.float32)
+    for request, (batch, height, width) in enumerate(random.integers(1, [4, 41, 41], (100_000, 3))):
+        session.run(None, {"x": pixels[: batch * 3 * height * width].reshape(batch, 3, height, width)})
+        if request == 1000:
+            warm = anonymous_bytes()
+    assert anonymous_bytes() < warm + MIB
 
 
 def test_processes_share_the_weights(tmp_path):

@@ -1,4 +1,4 @@
-"""A model of more than 2 GB. It runs with `--models`."""
+"""A model of more than 2 GB, and tensors of more than 2^31 elements. They run with `--models`."""
 
 import os
 import pty
@@ -7,8 +7,9 @@ import sys
 
 import numpy as np
 import onnx
+import pytest
 import vmexe
-from driver import parse
+from driver import model_of, parse
 
 SIDE, LAYERS = 4096, 40
 
@@ -46,3 +47,31 @@ def test_it_compiles_within_its_own_size_and_shows_progress(tools):
     x = np.arange(SIDE, dtype=np.float32)[None]
     (y,) = vmexe.InferenceSession(tools.folder / "model.vmexe").run(None, {"x0": x})
     np.testing.assert_array_equal(y, np.roll(x, LAYERS))
+
+
+ROWS, COLUMNS = 2**21 + 3, 1024
+LAST = ROWS * COLUMNS - 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "nodes", "check"),
+    [
+        ("uint8", "y = Add(x, x)", lambda y: y[-1, -1] == 14 and y.sum(dtype=int) == 14),
+        ("uint8", "y = Transpose(x)", lambda y: y.argmax() == LAST),
+        ("uint8", "y = Concat<axis=1>(x, x)", lambda y: y[-1, -1] == y[-1, COLUMNS - 1] == 7),
+        ("uint8", "f = Reshape(x, flat) y = ArgMax(f)", lambda y: y == LAST),
+        ("uint8", "f = Reshape(x, flat) y = NonZero(f)", lambda y: y == LAST),
+        ("uint8", "f = Reshape(x, flat) y = Gather(f, last)", lambda y: y == 7),
+        ("float", "y = ReduceSum(x)", lambda y: y == 7),
+        ("float", "y = MatMul(x, ones)", lambda y: y[-1, -1] == 7 and y.sum() == 7 * 32),
+        ("float", "y = Softmax(x)", lambda y: y.argmax() == LAST),
+        ("float", "p = Reshape(x, image) y = Conv(p, taps)", lambda y: y.argmax() == y.size - 1),
+    ],
+)
+def test_more_than_two_billion_elements(dtype, nodes, check):
+    x = np.zeros((ROWS, COLUMNS), dtype.replace("float", "float32"))
+    x[-1, -1] = 7
+    constants = dict(flat=[-1], last=[LAST], image=[1, 1, ROWS, COLUMNS])
+    constants |= dict(ones=np.ones((COLUMNS, 32), np.float32), taps=np.ones((1, 1, 2, 2), np.float32))
+    model = model_of(f"{dtype}[n, {COLUMNS}] x", nodes, **constants)
+    assert check(vmexe.InferenceSession(model).run(None, {"x": x})[0])

@@ -8,6 +8,7 @@ import struct
 import zipfile
 
 import numpy as np
+import onnx
 import pytest
 import vmexe
 from driver import model_of, needs_plain_build, parse
@@ -157,9 +158,8 @@ def capped():
 def test_folding_cannot_fill_the_memory(tools, chain):
     steps = [text for text in map(chain, range(3000)) if text]
     results = " ".join(f"c{i + 1}" for i in range(len(steps)))
-    weights = dict(c0=np.float32([1]), size=[250_000])
     for size in (250_000, 16_000):
-        weights["size"] = [size]
+        weights = dict(c0=np.float32([1]), size=[size])
         model = model_of("float[n] x", " ".join(steps), outputs=results, **weights)
         tools.ok("vmc", tools.save(model), "-o", "/dev/null", preexec_fn=capped)
 
@@ -181,15 +181,25 @@ def test_shapes_past_the_limits_are_refused_quickly(tools):
 
 @needs_plain_build
 def test_ifs_nest_up_to_a_limit(tools):
-    def nested(depth):
-        nodes = "y0 = Neg(x)"
-        for i in range(depth):
-            other = f"else_branch = e () => (float z{i}) {{ z{i} = Identity(x) }}"
-            nodes = f"y{i + 1} = If(c) <then_branch = t () => (float y{i}) {{ {nodes} }}, {other}>"
-        return model_of("bool c, float x", nodes, outputs=f"y{depth}")
+    def field(number, message):
+        """As bytes, because the onnx package has the same limit."""
+        size = len(message)
+        return bytes([number << 3 | 2, *(size >> bit & 127 | 128 for bit in (0, 7, 14)), 0]) + message
 
-    tools.compile(nested(25))
+    def nested(depth):
+        graph = parse("() => (y) { y = Neg(x) }").graph.SerializeToString()
+        for _ in range(depth):
+            outer = parse("() => (y) { y = If(c) <else_branch = e () => (y) { y = Abs(x) }> }").graph
+            taken = onnx.AttributeProto(name="then_branch", type="GRAPH").SerializeToString()
+            node = outer.node.pop().SerializeToString() + field(5, taken + field(6, graph))
+            graph = outer.SerializeToString() + field(1, node)
+        model = parse("(bool c, float x) => () {}").SerializeToString()
+        (tools.folder / "model.onnx").write_bytes(model + field(7, graph))
+        return "vmc", "model.onnx"
+
+    tools.ok(*nested(31))
     assert tools.run(True, np.float32(2)) == [-2]
+    assert "nests" in tools.error("invalid_file", *nested(5000), preexec_fn=capped)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
     if (LooksLikeOnnx(bytes))
       return InvalidFile(
           source.Name(),
-          " is an ONNX model that is cut off or damaged, or above 2 GiB without external data");
+          " is an ONNX model that is cut off or damaged, or is above 2 GiB or nests more than 31 subgraphs");
 
     return InvalidFile(source.Name(),
                        " is not an ONNX, TFLite, TensorFlow or Paddle model or Relay text");

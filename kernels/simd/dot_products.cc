@@ -59,7 +59,7 @@ HWY_INLINE void AddProducts(const DotProduct& p, Strip& strip, int64_t row, Vec*
         __builtin_prefetch(strip.upcoming + kPanelWidth, 0, 2);
         strip.upcoming += strip.upcoming_step;
       }
-      typename Arithmetic::Factor weights[kVectors];
+      typename Arithmetic::Factor weights[kVectors] = {};
       Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
         weights[kVector] = Arithmetic::Right(Whole::Load(b[kVector] + depth));
       });

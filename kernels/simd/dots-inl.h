@@ -56,7 +56,7 @@ struct PortableBytes : ByteArithmetic {
     Ints bytes[4];
   };
   static HWY_INLINE Factor Left(Vec a) {
-    Factor left;
+    Factor left = {};
     Unrolled<4>([&]<int kByte>() VMEXE_SIMD_LAMBDA {
       left.bytes[kByte] =
           hn::And(hn::ShiftRight<8 * kByte>(AsInts(a)), SplatInt(0xFF)) - SplatInt(kByteOffset);
@@ -64,7 +64,7 @@ struct PortableBytes : ByteArithmetic {
     return left;
   }
   static HWY_INLINE Factor Right(Vec b) {
-    Factor right;
+    Factor right = {};
     Unrolled<4>([&]<int kByte>() VMEXE_SIMD_LAMBDA {
       right.bytes[kByte] = hn::ShiftRight<24>(hn::ShiftLeft<24 - 8 * kByte>(AsInts(b)));
     });

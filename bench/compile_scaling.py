@@ -34,8 +34,10 @@ STEPS: dict[str, tuple[Callable[[int], str], int]] = {
         3,
     ),
     "Shape arithmetic": (
-        lambda i: f"s{i} = Shape(x{i}) n{i} = Gather(s{i}, first) a{i} = Slice(x{i}, first, n{i})"
-        f" b{i} = Concat<axis=0>(a{i}, x0) x{i + 1} = Softmax(b{i})",
+        lambda i: (
+            f"s{i} = Shape(x{i}) n{i} = Gather(s{i}, first) a{i} = Slice(x{i}, first, n{i})"
+            f" b{i} = Concat<axis=0>(a{i}, x0) x{i + 1} = Softmax(b{i})"
+        ),
         5,
     ),
     "Ifs, 24 deep": (nested_ifs, 50),
@@ -59,7 +61,11 @@ def main() -> None:
     vmc = parser.parse_args().vmc.resolve()
     with TemporaryDirectory() as folder:
         rows = [
-            row(name, *cost(vmc, step, 10_000 // size, Path(folder)), *cost(vmc, step, 100_000 // size, Path(folder)))
+            row(
+                name,
+                *cost(vmc, step, 10_000 // size, Path(folder)),
+                *cost(vmc, step, 100_000 // size, Path(folder)),
+            )
             for name, (step, size) in STEPS.items()
         ]
     print(table(["Graph", "10,000 nodes: seconds", "MiB", "100,000 nodes: seconds", "MiB"], rows))

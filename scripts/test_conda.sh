@@ -12,4 +12,6 @@ export PATH=$prefix/bin:$PATH
 CC=clang CXX=clang++ cmake --preset release -B build-conda -DCMAKE_PREFIX_PATH="$prefix"
 cmake --build build-conda --parallel "$(nproc)"
 ctest --test-dir build-conda --output-on-failure
+# Otherwise NumPy brings in the system's older one first.
+export LD_PRELOAD=$prefix/lib/libstdc++.so.6
 .venv/bin/pytest --quiet --bin=build-conda/bin --ignore tests/tools/test_install.py

@@ -17,6 +17,10 @@ int RunCommand(const char* name, int argc, char** argv, absl::FunctionRef<void(C
     declare(app);
     app.parse(argc, argv);
     status = run();
+  } catch (const CLI::CallForHelp&) {
+    const std::string examples = app.get_footer();  // Which CLI11 would reflow.
+    std::cout << app.footer("")->help() << "\n" << examples << "\n";
+    return 0;
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {

@@ -76,8 +76,8 @@ void AddShape(const std::string& text, ImportOptions& options) {
 
 void Declare(CLI::App& app, Arguments& arguments) {
   app.description(
-      "Compiles an ONNX, TFLite, TensorFlow or Paddle model, or Relay text, into a .vmexe "
-      "file\nthat runs at any shape.");
+      "Compiles an ONNX, TFLite, TensorFlow or Paddle model, or Relay text, into a\n.vmexe file "
+      "that runs at any shape.");
   app.footer(kExamples);
   app.add_option("MODEL", arguments.model, "The model to compile, or a Paddle model's folder")
       ->required()

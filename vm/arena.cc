@@ -5,15 +5,8 @@
 
 #include <algorithm>
 
-#include "absl/base/config.h"
 #include "base/shape.h"
-
-#ifdef ABSL_HAVE_ADDRESS_SANITIZER
-#include "sanitizer/asan_interface.h"
-#else
-#define ASAN_POISON_MEMORY_REGION(address, bytes)
-#define ASAN_UNPOISON_MEMORY_REGION(address, bytes)
-#endif
+#include "vm/poison.h"
 
 namespace vmexe {
 namespace {

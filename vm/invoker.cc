@@ -5,19 +5,12 @@
 #include <random>
 #include <utility>
 
-#include "absl/base/config.h"
 #include "absl/cleanup/cleanup.h"
 #include "kernels/team.h"
+#include "vm/poison.h"
 
 namespace vmexe {
 namespace {
-
-// The address sanitizer sees the bounds of a temporary only if that is from the pool.
-#ifdef ABSL_HAVE_ADDRESS_SANITIZER
-constexpr bool kChecksBounds = true;
-#else
-constexpr bool kChecksBounds = false;
-#endif
 
 constexpr int64_t kPrivateBytes = 960 << 10;  // For each worker: about its L2 cache.
 

@@ -4,11 +4,20 @@
 #include <cstring>
 #include <new>
 
+#include "vm/poison.h"
+
 namespace vmexe {
+namespace {
+
+int64_t BytesFor(int64_t capacity) {
+  constexpr int64_t kRedZone = kChecksBounds ? kAlignment : 0;
+  return int64_t{sizeof(Buffer)} + RoundUp(capacity, kAlignment) + kRedZone;
+}
+
+}  // namespace
 
 absl::StatusOr<BufferRef> Pool::Allocate(int64_t bytes) {
-  const int64_t capacity = RoundUp(bytes, kAlignment);
-  const int64_t total = capacity + int64_t{sizeof(Buffer)};
+  const int64_t total = BytesFor(bytes);
   if (total > limit_ - in_use_) {
     if (!has_limit_) set_limit(AvailableMemory());
     if (total > limit_ - in_use_) {
@@ -16,15 +25,17 @@ absl::StatusOr<BufferRef> Pool::Allocate(int64_t bytes) {
                                " in use, would pass the memory limit of ", limit_);
     }
   }
-  const Arena::Block block = ArenaFor(capacity).Allocate(total);
+  const Arena::Block block = ArenaFor(bytes).Allocate(total);
   if (block.data == nullptr) return ResourceExhausted("the system refused ", bytes, " bytes");
   in_use_ += total;
   peak_of_run_ = std::max(peak_of_run_, in_use_);
-  return BufferRef(new (block.data) Buffer{this, block.position, capacity, 1});
+  auto* buffer = new (block.data) Buffer{this, block.position, bytes, 1};
+  ASAN_POISON_MEMORY_REGION(buffer->end(), block.data + total - buffer->end());
+  return BufferRef(buffer);
 }
 
 void Pool::Free(Buffer* buffer) noexcept {
-  const int64_t total = buffer->capacity + int64_t{sizeof(Buffer)};
+  const int64_t total = BytesFor(buffer->capacity);
   in_use_ -= total;
   ArenaFor(buffer->capacity).Free(buffer->position, total);
 }

@@ -121,7 +121,9 @@ def test_memory_is_flat_over_many_shapes():
     session = vmexe.InferenceSession(model_of("float[n, 3, h, v] x", nodes, **weights))
     pixels = random.standard_normal(3 * 3 * 40 * 40, np.float32)
     for request, (batch, height, width) in enumerate(random.integers(1, [4, 41, 41], (100_000, 3))):
-        session.run(None, {"x": pixels[: batch * 3 * height * width].reshape(batch, 3, height, width)})
+        session.run(
+            None, {"x": pixels[: batch * 3 * height * width].reshape(batch, 3, height, width)}
+        )
         if request == 1000:
             warm = anonymous_bytes()
     assert anonymous_bytes() < warm + MIB

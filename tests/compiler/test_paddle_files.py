@@ -169,3 +169,8 @@ def test_unsupported_operators_are_named_together():
 @pytest.mark.parametrize("program", [doubling, affine_json])
 def test_damage(program):
     assert_survives_damage(program())
+
+
+def test_a_real_is_no_size():
+    with pytest.raises(vmexe.InvalidFileError, match="not an integer"):
+        vmexe.compile(affine_json().replace(b"-1", b"6e28"))

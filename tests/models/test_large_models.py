@@ -72,6 +72,8 @@ def test_more_than_two_billion_elements(dtype, nodes, check):
     x = np.zeros((ROWS, COLUMNS), dtype.replace("float", "float32"))
     x[-1, -1] = 7
     constants = dict(flat=[-1], last=[LAST], image=[1, 1, ROWS, COLUMNS])
-    constants |= dict(ones=np.ones((COLUMNS, 32), np.float32), taps=np.ones((1, 1, 2, 2), np.float32))
+    constants |= dict(
+        ones=np.ones((COLUMNS, 32), np.float32), taps=np.ones((1, 1, 2, 2), np.float32)
+    )
     model = model_of(f"{dtype}[n, {COLUMNS}] x", nodes, **constants)
     assert check(vmexe.InferenceSession(model).run(None, {"x": x})[0])

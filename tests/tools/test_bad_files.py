@@ -184,12 +184,16 @@ def test_ifs_nest_up_to_a_limit(tools):
     def field(number, message):
         """As bytes, because the onnx package has the same limit."""
         size = len(message)
-        return bytes([number << 3 | 2, *(size >> bit & 127 | 128 for bit in (0, 7, 14)), 0]) + message
+        return (
+            bytes([number << 3 | 2, *(size >> bit & 127 | 128 for bit in (0, 7, 14)), 0]) + message
+        )
 
     def nested(depth):
         graph = parse("() => (y) { y = Neg(x) }").graph.SerializeToString()
         for _ in range(depth):
-            outer = parse("() => (y) { y = If(c) <else_branch = e () => (y) { y = Abs(x) }> }").graph
+            outer = parse(
+                "() => (y) { y = If(c) <else_branch = e () => (y) { y = Abs(x) }> }"
+            ).graph
             taken = onnx.AttributeProto(name="then_branch", type="GRAPH").SerializeToString()
             node = outer.node.pop().SerializeToString() + field(5, taken + field(6, graph))
             graph = outer.SerializeToString() + field(1, node)

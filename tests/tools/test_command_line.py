@@ -120,8 +120,9 @@ def test_each_tool_recognizes_the_others_file(scale):
 
 def test_failures_leave_files_as_they_were(scale):
     def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024))  # Clang's OpenMP needs so much.
 
+    np.save(scale.folder / "x.npy", X.repeat(100, axis=0))
     (scale.folder / "y.npy").write_bytes(b"older")
     before = contents(scale)
     scale.error("io_error", *RUN, "--output", "y.npy", "--output", "no/folder.npy")

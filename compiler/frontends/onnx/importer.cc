@@ -21,9 +21,9 @@ absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
   if (bytes.size() > INT_MAX ||
       !model->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model->has_graph()) {
     if (LooksLikeOnnx(bytes))
-      return InvalidFile(
-          source.Name(),
-          " is an ONNX model that is cut off or damaged, or is above 2 GiB or nests more than 31 subgraphs");
+      return InvalidFile(source.Name(),
+                         " is an ONNX model that is cut off or damaged, or is above 2 GiB or nests "
+                         "more than 31 subgraphs");
 
     return InvalidFile(source.Name(),
                        " is not an ONNX, TFLite, TensorFlow or Paddle model or Relay text");

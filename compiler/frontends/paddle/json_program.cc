@@ -1,6 +1,7 @@
 // Reads the .json programs of Paddle 3.
 
 #include <limits>
+#include <stdexcept>
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
@@ -20,6 +21,12 @@ std::string KindOf(const Json& entity) {
   return name.substr(name.find('.') + 1);
 }
 
+// The library would convert any real, even one that no integer holds.
+int64_t IntegerIn(const Json& value) {
+  if (value.is_number_float()) throw std::invalid_argument(value.dump() + " is not an integer");
+  return value.get<int64_t>();
+}
+
 absl::StatusOr<DType> ElementType(const std::string& kind) {
   constexpr std::pair<const char*, DType> kTypes[] = {
       {"t_bool", DType::kBool},   {"t_i8", DType::kInt8},       {"t_ui8", DType::kUint8},
@@ -35,8 +42,10 @@ absl::StatusOr<DType> ElementType(const std::string& kind) {
 Variable VariableOf(const Json& type) {
   const std::string kind = KindOf(type);
   if (kind != "t_dtensor" && kind != "t_dense_tensor_array") return {};
-  return {ElementType(KindOf(type.at("D").at(0))), type.at("D").at(1).get<std::vector<int64_t>>(),
-          kind != "t_dtensor"};
+  std::vector<int64_t> sizes;
+  for (const Json& size : type.at("D").at(1).get_ref<const Json::array_t&>())
+    sizes.push_back(IntegerIn(size));
+  return {ElementType(KindOf(type.at("D").at(0))), sizes, kind != "t_dtensor"};
 }
 
 std::optional<Setting> NumberOf(const Json& value) {
@@ -89,7 +98,8 @@ class Reader {
 
  private:
   // A value whose type is a vector stands for several variables.
-  Names Define(int64_t id, const Json& type, std::string name = "") {
+  Names Define(const Json& number, const Json& type, std::string name = "") {
+    const int64_t id = IntegerIn(number);
     if (id == 0) return {""};
     if (name.empty()) name = absl::StrCat("%", id);
     Names& names = values_[id] = {};
@@ -128,7 +138,7 @@ class Reader {
     Names all;
     for (const Json& input : op.at("I")) {
       const Names& variables =
-          node.operands.emplace_back(Operand{values_[input.at("%")]}).variables;
+          node.operands.emplace_back(Operand{values_[IntegerIn(input.at("%"))]}).variables;
       all.insert(all.end(), variables.begin(), variables.end());
     }
     if (ReadWiring(op, node, all, block)) return absl::OkStatus();
@@ -167,11 +177,13 @@ class Reader {
     } else if (node.type == "yield") {
       block.results = inputs;
     } else if (is_builtin && node.type == "combine") {
-      values_[output(0).at("%")] = inputs;
+      values_[IntegerIn(output(0).at("%"))] = inputs;
     } else if (is_builtin && node.type == "split") {
-      for (size_t i = 0; i < inputs.size(); ++i) values_[output(i).at("%")] = {inputs[i]};
+      for (size_t i = 0; i < inputs.size(); ++i)
+        values_[IntegerIn(output(i).at("%"))] = {inputs[i]};
     } else if (is_builtin && node.type == "slice") {
-      values_[output(0).at("%")] = {inputs.at(std::get<int64_t>(node.settings.at("index")))};
+      values_[IntegerIn(output(0).at("%"))] = {
+          inputs.at(std::get<int64_t>(node.settings.at("index")))};
     } else {
       return is_builtin && node.type == "shadow_output";
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <memory>
 #include <utility>
 
 #include "compiler/frontends/relay/operator_call.h"
@@ -332,7 +333,9 @@ class Checker {
     ir::Module module;
     ir::Function& function = module.functions.emplace_back();
     for (const TypePtr& operand : operands) function.parameters.emplace_back(operand->AsPort());
-    ir::Builder builder(module);
+    // On the stack, it would be part of every frame of the recursion that this is inlined into.
+    const auto owned = std::make_unique<ir::Builder>(module);
+    ir::Builder& builder = *owned;
     builder.Define(0, [&](Values values) {
       for (size_t i = 0; (expr.op->traits & OperatorEntry::kTypedByValue) != 0 && i < values.size();
            ++i) {

@@ -83,7 +83,7 @@ Attributes IntegerFields(const json& fields) {
 
 absl::StatusOr<Metadata> Decode(const json& document) {
   const auto node = [&](const json& number) -> const json& {
-    return document.at("nodes").at(number.get<size_t>());
+    return document.at("nodes").at(number.get_ref<const json::number_unsigned_t&>());
   };
   const json& root = node(document.at("root"));
   Metadata metadata;

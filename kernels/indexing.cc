@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <new>
 
 #include "kernels/copy.h"
 #include "kernels/parallel.h"
@@ -84,7 +85,11 @@ absl::Status GatherBlocks(int64_t count, const Walk& walk, const KernelContext& 
   std::atomic<bool> failed = false;
   ParallelFor(k.threads, count, 4 + CyclesToMove(bytes),
               [&](int64_t begin, int64_t end, int /*worker*/) {
-                if (!walk(begin, end, copy).ok()) failed = true;
+                try {
+                  if (!walk(begin, end, copy).ok()) failed = true;
+                } catch (const std::bad_alloc&) {  // For an error's message.
+                  failed = true;
+                }
               });
   return failed ? walk(0, count, copy) : absl::OkStatus();
 }

@@ -17,7 +17,6 @@
 #include <vector>
 
 #include "base/container.h"
-#include "base/shape.h"
 #include "hwy/cache_control.h"
 #include "kernels/watch.h"
 
@@ -57,7 +56,7 @@ void DoNothing(int64_t /*begin*/, int64_t /*end*/, int /*worker*/) {}
 struct Job {
   // Equal, ordered ranges keep each part of a tensor in one core's cache from one operator to
   // the next.
-  void Run() const {
+  void Run() const noexcept {
     for (int worker = first_worker; worker < end_worker; ++worker) {
       body(count * worker / workers, count * (worker + 1) / workers, worker);
     }
@@ -106,7 +105,7 @@ class Helper {
     is_hired_.store(false, std::memory_order_release);
   }
 
-  // It stays awake only while fewer than `max_runs` + 1 runs need the cores.
+  // It stays awake only while at most `max_runs` runs need the cores.
   [[noreturn]] void Serve(int max_runs) {
     const auto gives_up = [&](Clock::duration waited) {
       return waited > kSpinningTime || runs_in_progress.load(std::memory_order_relaxed) > max_runs;

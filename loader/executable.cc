@@ -22,7 +22,7 @@ std::string ShellWord(const std::string& text) {
 }  // namespace
 
 absl::StatusOr<Executable::Ptr> Executable::Load(const std::string& path) {
-  VMEXE_ASSIGN_OR_RETURN(const FileContents contents, ReadFile(path));
+  VMEXE_ASSIGN_OR_RETURN(const FileContents contents, ReadFile(path, Paging::kAtOnceAndWatched));
   VMEXE_RETURN_IF_ERROR(RefuseForeign(absl::StrCat("'", path, "'"), contents.bytes));
   if (LooksLikeOnnx(contents.bytes)) {
     std::filesystem::path output = std::filesystem::path(path).replace_extension(".vmexe");

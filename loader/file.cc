@@ -53,7 +53,7 @@ absl::StatusOr<FileContents> ReadStream(int descriptor, int64_t expected, const 
 
 MappedFile::~MappedFile() {
   munmap(const_cast<char*>(bytes_.data()), bytes_.size());
-  close(descriptor_);
+  if (descriptor_ >= 0) close(descriptor_);
 }
 
 std::optional<int64_t> MappedFile::Version() const {
@@ -88,13 +88,15 @@ absl::StatusOr<FileContents> ReadFile(const std::string& path, Paging paging) {
     return ReadStream(descriptor, info.st_size, path);
   const auto size = static_cast<size_t>(info.st_size);
   void* data = mmap(nullptr, size, PROT_READ,
-                    MAP_PRIVATE | (paging == Paging::kAtOnce ? MAP_POPULATE : 0), descriptor, 0);
+                    MAP_PRIVATE | (paging == Paging::kOnDemand ? 0 : MAP_POPULATE), descriptor, 0);
   if (data == MAP_FAILED) return SystemError("map", path);
   absl::Cleanup unmapper = [&] { munmap(data, size); };
   const absl::string_view bytes(static_cast<const char*>(data), size);
-  const auto mapping = std::make_shared<MappedFile>(descriptor, bytes, VersionOf(info));
+  const bool is_watched = paging == Paging::kAtOnceAndWatched;
+  const auto mapping =
+      std::make_shared<MappedFile>(is_watched ? descriptor : -1, bytes, VersionOf(info));
   std::move(unmapper).Cancel();
-  std::move(closer).Cancel();
+  if (is_watched) std::move(closer).Cancel();
   return FileContents{bytes, mapping, mapping.get()};
 }
 

@@ -15,7 +15,7 @@ namespace vmexe {
 // A mapped file shows whatever is later written into it, and faults where it is cut.
 class MappedFile {
  public:
-  // Takes over the descriptor and the mapping.
+  // Takes over the mapping, and the descriptor unless that is -1.
   MappedFile(int descriptor, absl::string_view bytes, int64_t version)
       : descriptor_(descriptor), bytes_(bytes), first_version_(version) {}
   MappedFile(const MappedFile&) = delete;
@@ -45,7 +45,11 @@ struct FileContents {
 };
 
 // Maps a large regular file, and reads anything else, such as a pipe.
-enum class Paging { kAtOnce, kOnDemand };
+enum class Paging {
+  kAtOnce,
+  kOnDemand,
+  kAtOnceAndWatched,  // Its Version can be asked for, which keeps a descriptor open.
+};
 absl::StatusOr<FileContents> ReadFile(const std::string& path, Paging paging = Paging::kAtOnce);
 
 // A file that is written beside its path and takes that path only on Commit, so

@@ -139,6 +139,17 @@ def test_a_loaded_file_may_be_replaced_but_not_written_to(tmp_path):
     assert session.run(None, feeds)[0].max() == 500
 
 
+def test_weights_may_lie_in_more_files_than_can_be_open(tools):
+    weights = {f"w{i}": np.full(70_000, i, np.float32) for i in range(40)}
+    model = model_of("float[70000] x", f"y = Max(x, {', '.join(weights)})", **weights)
+    external = dict(save_as_external_data=True, all_tensors_to_one_file=False)
+    onnx.save(model, tools.folder / "model.onnx", **external)
+    tools.ok(
+        "vmc", "model.onnx", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (30, 30))
+    )
+    assert (tools.run(weights["w0"])[0] == 39).all()
+
+
 def capped():
     resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))

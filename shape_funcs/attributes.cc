@@ -25,8 +25,17 @@ std::string ToString(const AttributeList& attributes) {
   });
 }
 
-AttributeVisitor::AttributeVisitor(AttributeList list, bool reading)
-    : list_(std::move(list)), reading_(reading) {}
+AttributeVisitor::AttributeVisitor(const AttributeList& list, bool reading) : reading_(reading) {
+  list_.reserve(list.size());
+  // In libstdc++ 12, copying the variant itself is undefined if an allocation fails.
+  for (const Attribute& attribute : list) {
+    std::visit(
+        [&](auto copy) {
+          list_.push_back({attribute.name, std::move(copy)});
+        },
+        attribute.value);
+  }
+}
 
 template <typename T>
 void AttributeVisitor::Transfer(const char* field_name, T& field) {

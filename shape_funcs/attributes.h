@@ -79,7 +79,7 @@ class AttributeVisitor {
   }
 
  private:
-  AttributeVisitor(AttributeList list, bool reading);
+  AttributeVisitor(const AttributeList& list, bool reading);
 
   template <typename T>
   void Transfer(const char* name, T& field);

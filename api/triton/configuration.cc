@@ -71,10 +71,13 @@ void ReadParameters(const Json& parameters, LoadedModel& loaded) {
   for (const auto& parameter : parameters.items()) {
     const std::string& key = parameter.key();
     const std::string text = parameter.value().at("string_value");
+    const auto complaint = [&](const std::string& fault) {
+      return ("the parameter '" + key + "'").append(fault);
+    };
     const auto read = [&](auto& number) {
       const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
       if (error != std::errc() || *end != 0 || !(number >= 0))
-        throw Error(VMEXE_OUT_OF_RANGE, "the parameter '" + key + "' cannot be '" + text + "'");
+        throw Error(VMEXE_OUT_OF_RANGE, complaint(" cannot be '" + text + "'"));
     };
     if (key == "threads") {
       read(loaded.threads);
@@ -83,8 +86,7 @@ void ReadParameters(const Json& parameters, LoadedModel& loaded) {
     } else if (key == "timeout_seconds") {
       read(loaded.timeout_seconds);
     } else {
-      throw Error(VMEXE_UNSUPPORTED,
-                  "the parameter '" + key + "' is not threads, memory_limit or timeout_seconds");
+      throw Error(VMEXE_UNSUPPORTED, complaint(" is not threads, memory_limit or timeout_seconds"));
     }
   }
 }

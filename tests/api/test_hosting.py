@@ -105,6 +105,7 @@ def test_memory_goes_back_on_request_and_by_itself():
     assert anonymous_bytes() < held - 90 * MIB
 
 
+@needs_plain_build
 def test_one_large_run_among_small_ones_leaves_nothing_behind():
     session = filler()
     fill(session, 1)

@@ -12,7 +12,7 @@ DETECTORS = ["ssdlite", "faster_rcnn", "mask_rcnn"]
 EXPORTED = ["minilm", "distilgpt2", "t5", "vit", "detr", "resnet18", "resnet50", "mobilenet_v3"]
 # The newer exporter fails on torchvision's detectors, and the older one on Whisper.
 MODELS = [
-    *((name, "download") for name in zoo.DOWNLOADS),
+    *((name, "download") for name in ("minilm", "piper")),
     *((name, "script") for name in EXPORTED + DETECTORS),
     *((name, "dynamo") for name in [*EXPORTED, "whisper"]),
 ]

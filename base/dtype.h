@@ -92,6 +92,14 @@ decltype(auto) VisitDType(DType dtype, Visitor&& visit) {
   }
 }
 
+// The same with the unsigned integer of an element's size.
+template <typename Visitor>
+decltype(auto) VisitBits(int element_size, Visitor&& visit) {
+  if (element_size == 4) return visit(uint32_t{});
+  if (element_size == 8) return visit(uint64_t{});
+  return element_size == 2 ? visit(uint16_t{}) : visit(uint8_t{});
+}
+
 // The same for a type that is float32 or float64.
 template <typename Visitor>
 decltype(auto) VisitReal(DType dtype, Visitor&& visit) {

@@ -21,7 +21,7 @@ namespace ops {
 // Files name operators, so a name keeps its meaning for ever.
 constexpr TypedOperator<ElementwiseAttrs> kElementwise =
     Define<ElementwiseShape, ElementwiseKernel, ElementwiseReuse>("elementwise", "X X* -> C");
-constexpr TypedOperator<EpilogueAttrs> kMatMul =
+constexpr TypedOperator<MatMulAttrs> kMatMul =
     Define<MatMulShape, MatMulKernel, MatMulReuse>("matmul", "N H N? X* -> N");
 constexpr TypedOperator<ReduceAttrs> kReduce =
     Define<ReduceShape, ReduceKernel>("reduce", "N I? -> N");

@@ -23,7 +23,7 @@ namespace vmexe {
 namespace ops {
 
 extern const TypedOperator<ElementwiseAttrs> kElementwise;
-extern const TypedOperator<EpilogueAttrs> kMatMul;
+extern const TypedOperator<MatMulAttrs> kMatMul;
 extern const TypedOperator<ReduceAttrs> kReduce;
 extern const TypedOperator<SoftmaxAttrs> kSoftmax;
 extern const TypedOperator<NormalizeAttrs> kNormalize;

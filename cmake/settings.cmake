@@ -19,7 +19,9 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Without contraction, a multiply and an add are fused only where the code says
 # so, and results do not depend on what the compiler inlined.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+# Nothing reads errno or the floating-point flags, and keeping them would stop loops being vectorized.
+add_compile_options(-fno-math-errno -fno-trapping-math)
 # GCC sees uninitialized reads in optional and InlinedVector that are not there.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 add_link_options(LINKER:--as-needed)

@@ -9,7 +9,7 @@ vmexe_layer(vmexe_kernels
     window_geometry.cc winograd.cc word_image.cc word_product.cc
     simd/dot_products.cc simd/extensions.cc simd/float_steps.cc simd/gates.cc simd/integer_steps.cc
     simd/limit.cc simd/microkernel.cc simd/narrow_product.cc simd/overlap.cc simd/paired_product.cc
-    simd/quantized_rows.cc simd/shuffle.cc simd/statistics.cc simd/window_rows.cc simd/winograd.cc
+    simd/quantized_rows.cc softmax.cc top_k.cc simd/blend.cc simd/few_rows.cc simd/pool_rows.cc simd/rare_steps.cc simd/transpose.cc simd/vectorized.cc simd/statistics.cc simd/window_rows.cc simd/winograd.cc
     simd/words.cc
   USES vmexe_shape_funcs hwy::hwy hwy::hwy_contrib OpenMP::OpenMP_CXX)
 

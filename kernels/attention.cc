@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "kernels/gemm.h"
+#include "kernels/packing.h"
 #include "kernels/parallel.h"
-#include "kernels/simd/shuffle.h"
+#include "kernels/simd/few_rows.h"
 #include "kernels/simd/statistics.h"
 
 namespace vmexe {
@@ -48,29 +48,6 @@ struct Matrices {
   int rank = 2;
   int64_t strides[kMaxRank] = {};
 };
-
-// A matrix of `rows` by `columns`, with any strides, as panels.
-Panels Pack(const float* from, int64_t row_stride, int64_t column_stride, int64_t rows,
-            int64_t columns, float* to) {
-  for (int64_t first = 0; first < columns; first += kPanelWidth) {
-    const int64_t width = std::min(kPanelWidth, columns - first);
-    float* panel = to + first * rows;
-    if (width < kPanelWidth) std::fill_n(panel, rows * kPanelWidth, 0.0f);
-    if (column_stride != 1) {
-      TransposeMatrix(from + first * column_stride, column_stride, width, rows, panel, kPanelWidth);
-      continue;
-    }
-    for (int64_t row = 0; row < rows; ++row) {
-      if (width == kPanelWidth) {
-        std::memcpy(panel + row * kPanelWidth, from + row * row_stride + first,
-                    kPanelWidth * sizeof(float));
-      } else {
-        std::copy_n(from + row * row_stride + first, width, panel + row * kPanelWidth);
-      }
-    }
-  }
-  return {to, rows};
-}
 
 class Attention {
  public:
@@ -133,13 +110,14 @@ class Attention {
 
     float* const scores = scratch + score_stride_ * (depth_ + RoundUp(width, kPanelWidth));
     const int64_t all_keys = VisibleKeys(mask, first_row, end_row);
-    const Panels keys = takes_dot_products ? Panels()
-                                           : Pack(k_.Matrix(position), k_.row_stride(),
-                                                  k_.column_stride(), depth_, all_keys, scratch);
-    const Panels values = takes_dot_products
-                              ? Panels()
-                              : Pack(v_.Matrix(position), v_.row_stride(), 1, all_keys, width,
-                                     scratch + score_stride_ * depth_);
+    const Panels keys = {scratch, depth_};
+    const Panels values = {scratch + score_stride_ * depth_, all_keys};
+    if (!takes_dot_products) {
+      PackFloats({k_.Matrix(position), k_.row_stride(), k_.column_stride(), depth_, all_keys},
+                 scratch);
+      PackFloats({v_.Matrix(position), v_.row_stride(), 1, all_keys, width},
+                 scratch + score_stride_ * depth_);
+    }
 
     for (int64_t row = first_row; row < end_row; row += kBlockRows) {
       const int64_t rows = std::min(kBlockRows, end_row - row);
@@ -151,15 +129,11 @@ class Attention {
       const Scores block = {scores, rows, visible, score_stride_};
       const float* block_mask = mask != nullptr ? mask + row * mask_.row_stride() : nullptr;
       if (takes_dot_products) {
-        for (int64_t i = 0; i < rows; ++i) {
-          DotProducts(queries + i * q_.row_stride(), k_.Matrix(position), k_.column_stride(),
-                      visible, depth_, scores + i * score_stride_);
-        }
+        MultiplyByTransposed({queries, q_.row_stride(), rows, depth_, k_.Matrix(position),
+                              k_.column_stride(), visible, scores, score_stride_});
         Weigh(block, block_mask);
-        for (int64_t i = 0; i < rows; ++i) {
-          WeightedSum(scores + i * score_stride_, v_.Matrix(position), v_.row_stride(), visible,
-                      width, out + i * out_.row_stride());
-        }
+        MultiplyUnpacked({scores, score_stride_, rows, visible, v_.Matrix(position),
+                          v_.row_stride(), width, out, out_.row_stride()});
       } else {
         MultiplyRows(queries, q_.row_stride(),
                      {.rows = rows,

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "kernels/parallel.h"
-#include "kernels/simd/shuffle.h"
+#include "kernels/simd/pool_rows.h"
+#include "kernels/simd/transpose.h"
 #include "kernels/simd/window_rows.h"
 
 namespace vmexe {

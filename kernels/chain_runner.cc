@@ -16,8 +16,9 @@ constexpr int64_t kTemporaryBytes = 16 * 1024;
 constexpr int64_t kMaxTileSize = 2048;
 
 double CyclesPerElement(Fn fn, bool vectorized) {
-  if (TakesOnlyFloats(fn) || fn == Fn::kPower) return vectorized ? 0.6 : 15;
-  return vectorized ? 0.08 : 0.5;
+  if (fn == Fn::kPower) return vectorized ? 3 : 15;
+  if (TakesOnlyFloats(fn) && fn != Fn::kIsNan) return vectorized ? 0.6 : 15;
+  return vectorized ? 0.08 : fn >= Fn::kDivide && fn <= Fn::kModulo ? 1.5 : 0.3;
 }
 
 }  // namespace

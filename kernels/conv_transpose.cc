@@ -48,17 +48,18 @@ struct TransposedConv : Convolution {
       });
     }
     const int64_t columns = weights.stack.columns;
-    Multiply({.table = table,
-              .rows = rows,
-              .segments = segments,
-              .segment_length = group_inputs,
-              .b = weights[group],
-              .segment_depths = depths,
-              .end_column = columns,
-              .bias = bias != nullptr ? bias + group * columns : nullptr,
-              .out = output + offset + group * columns,
-              .out_stride = rows > 1 ? g.x.stride * g.output_channels : 0,
-              .finish = epilogue.At(offset + group * columns)});
+    (is_depthwise ? MultiplyChannelwise
+                  : Multiply)({.table = table,
+                               .rows = rows,
+                               .segments = segments,
+                               .segment_length = group_inputs,
+                               .b = weights[group],
+                               .segment_depths = depths,
+                               .end_column = columns,
+                               .bias = bias != nullptr ? bias + group * columns : nullptr,
+                               .out = output + offset + group * columns,
+                               .out_stride = rows > 1 ? g.x.stride * g.output_channels : 0,
+                               .finish = epilogue.At(offset + group * columns)});
   }
 
   const Epilogue& epilogue;

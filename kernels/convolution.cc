@@ -14,12 +14,22 @@ Reuse ConvReuse(const ConvAttrs& attrs, const KernelContext& k) {
 
 absl::StatusOr<Convolution> ConvolutionOf(const ConvAttrs& attrs, const KernelContext& k) {
   const TensorView& weights = k.input(1);
-  VMEXE_ASSIGN_OR_RETURN(const PanelStack panels, PanelsOf(weights, MatrixStack(weights.shape), k));
-  return Convolution{{attrs.window, weights.shape.begin() + 1, k},
-                     k.input(0).floats(),
-                     panels,
-                     k.optional_floats(kBiasOperand),
-                     k.output().floats()};
+  const MatrixStack stack(weights.shape);
+  VMEXE_ASSIGN_OR_RETURN(const PanelStack panels, PanelsOf(weights, stack, k));
+  Convolution conv = {{attrs.window, weights.shape.begin() + 1, k},
+                      k.input(0).floats(),
+                      panels,
+                      k.optional_floats(kBiasOperand),
+                      k.output().floats()};
+  if (stack.count == 1 || stack.run != 1 || stack.columns != 1) return conv;
+  VMEXE_ASSIGN_OR_RETURN(float* by_tap, k.Scratch<float>(stack.rows, stack.count));
+  for (int64_t channel = 0; channel < stack.count; ++channel) {
+    for (int64_t tap = 0; tap < stack.rows; ++tap)
+      by_tap[tap * stack.count + channel] = panels[channel].data[tap * kPanelWidth];
+  }
+  conv.weights = {by_tap, MatrixStack(1, stack.rows, stack.count)};
+  conv.is_depthwise = true;
+  return conv;
 }
 
 absl::Status ConvKernel(const ConvAttrs& attrs, const KernelContext& k) {

@@ -9,10 +9,11 @@ DirectConvolution::DirectConvolution(const Convolution& conv, const Multiplier& 
     : conv_(conv),
       g_(conv.g),
       multiplier_(multiplier),
-      is_pointwise_(g_.IsPointwise()),
+      is_pointwise_(g_.IsPointwise() && !conv.is_depthwise),
       group_channels_(conv.weights.stack.count == 1 ? g_.input_channels
                                                     : g_.input_channels / conv.weights.stack.count),
-      taps_(conv.weights.stack.count == 1 && g_.x.dilation == 1 ? g_.x.kernel : 1),
+      taps_(conv.weights.stack.count == 1 && g_.x.dilation == 1 && !conv.is_depthwise ? g_.x.kernel
+                                                                                      : 1),
       per_row_(taps_ == 1 ? g_.x.kernel : 1) {}
 
 absl::Status DirectConvolution::Reserve(int64_t block_rows, int workers, const KernelContext& k) {

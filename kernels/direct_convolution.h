@@ -16,6 +16,7 @@ struct Convolution {
     return {1, g.num_pixels(), weights.stack.rows, weights.stack.columns, weights.stack.count};
   }
   absl::StatusOr<Multiplier> ChooseMultiplier(const KernelContext& k) const {
+    if (is_depthwise) return Multiplier::Channelwise();
     return Multiplier::For(g.num_pixels(), weights.stack.rows, weights.stack.columns, k);
   }
 
@@ -24,6 +25,7 @@ struct Convolution {
   PanelStack weights;  // A matrix for each group.
   const float* bias;   // May be null.
   float* output;
+  bool is_depthwise = false;  // The weights are then one row-major matrix, [taps, channels].
 };
 
 // A segment of the product is a row of the window if its taps lie side by side in

@@ -4,28 +4,68 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <complex>
 #include <numbers>
+#include <tuple>
+#include <utility>
 
 #include "kernels/numerics.h"
 #include "kernels/parallel.h"
+#include "kernels/simd/vectorized.h"
 
 namespace vmexe {
 namespace {
 
-using Complex = std::complex<double>;
+// A complex number for each of several lines, which are transformed side by side.
+template <int kLines>
+struct Bundle {
+  template <typename Element>
+  static Bundle Of(const Element& element) {
+    Bundle result;
+#pragma GCC unroll 1  // Or it would be unrolled before it is vectorized.
+    for (int i = 0; i < kLines; ++i) std::tie(result.re[i], result.im[i]) = element(i);
+    return result;
+  }
 
-// Without the care for infinities that makes std::complex's own slow.
-Complex Times(Complex a, Complex b) {
-  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-}
+  Bundle operator+(const Bundle& b) const {
+    return Of([&](int i) { return std::pair{re[i] + b.re[i], im[i] + b.im[i]}; });
+  }
+  Bundle operator-(const Bundle& b) const {
+    return Of([&](int i) { return std::pair{re[i] - b.re[i], im[i] - b.im[i]}; });
+  }
+  Bundle operator*(const Bundle<1>& b) const {
+    return Of([&, x = b.re[0], y = b.im[0]](int i) {
+      return std::pair{re[i] * x - im[i] * y, re[i] * y + im[i] * x};
+    });
+  }
+  Bundle TimesI() const {
+    return Of([&](int i) { return std::pair{-im[i], re[i]}; });
+  }
+  Bundle Conjugate() const {
+    return Of([&](int i) { return std::pair{re[i], -im[i]}; });
+  }
+
+  double re[kLines];
+  double im[kLines];
+};
+using Complex = Bundle<1>;
 
 // exp(-2 pi i k / n)
 Complex Root(int64_t k, int64_t n) {
-  return std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n));
+  const double angle = -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n);
+  return {{std::cos(angle)}, {std::sin(angle)}};
 }
 
-constexpr std::array<int64_t, 6> kRadices = {2, 3, 5, 7, 11, 13};
+// Most are the product of two others, which is far cheaper and loses a bit or two.
+void ListRoots(int64_t n, Complex* roots) {
+  const auto step = static_cast<int64_t>(std::sqrt(n)) + 1;
+  for (int64_t first = 0; first < n; first += step) {
+    roots[first] = Root(first, n);
+    for (int64_t i = 1; i < std::min(step, n - first); ++i)
+      roots[first + i] = first == 0 ? Root(i, n) : roots[first] * roots[i];
+  }
+}
+
+constexpr std::array<int64_t, 7> kRadices = {4, 2, 3, 5, 7, 11, 13};
 
 bool IsSmooth(int64_t n) {
   for (int64_t radix : kRadices) {
@@ -37,33 +77,48 @@ bool IsSmooth(int64_t n) {
 // Stockham's algorithm, for a length whose factors are all among kRadices.
 struct SmoothTransform {
   // Both arrays are overwritten. Returns the one that holds the result.
-  Complex* Run(Complex* from, Complex* to) const {
+  template <typename Number>
+  Number* Run(Number* from, Number* to) const {
     int64_t left = length;
     for (int64_t radix : kRadices) {
       for (; left % radix == 0; left /= radix, std::swap(from, to)) {
-        Pass(radix, left / radix, length / left, from, to);
+        radix == 4 ? Vectorized<PassOfFour<Number>>(roots, left / 4, length / left, from, to)
+                   : Vectorized<Pass<Number>>(roots, radix, left / radix, length / left, from, to);
       }
     }
     return from;
   }
 
-  void Pass(int64_t radix, int64_t groups, int64_t stride, const Complex* from, Complex* to) const {
+  template <typename Number>
+  static void Pass(const Complex* roots, int64_t radix, int64_t groups, int64_t stride,
+                   const Number* from, Number* to) {
     const int64_t distance = groups * stride;
     for (int64_t group = 0; group < groups; ++group, from += stride) {
       for (int64_t k = 0; k < radix; ++k, to += stride) {
-        const Complex twiddle = roots[group * k * stride];
         for (int64_t i = 0; i < stride; ++i) {
-          Complex sum = from[i];
-          if (radix == 2) {
-            sum += k == 0 ? from[i + distance] : -from[i + distance];
-          } else {
-            for (int64_t j = 1, power = k; j < radix;
-                 ++j, power += k - (power + k >= radix) * radix) {
-              sum += Times(from[i + j * distance], roots[power * distance]);
-            }
-          }
-          to[i] = Times(sum, twiddle);
+          Number sum = from[i];
+          for (int64_t j = 1, power = k; j < radix; ++j, power += k - (power + k >= radix) * radix)
+            sum = sum + from[i + j * distance] * roots[power * distance];
+          to[i] = sum * roots[group * k * stride];
         }
+      }
+    }
+  }
+
+  template <typename Number>
+  static void PassOfFour(const Complex* __restrict roots, int64_t groups, int64_t stride,
+                         const Number* __restrict from, Number* __restrict to) {
+    const int64_t distance = groups * stride;
+    for (int64_t first = 0; first < distance; first += stride, to += 4 * stride) {
+      for (int64_t i = 0; i < stride; ++i, ++from) {
+        const Number even_sum = from[0] + from[2 * distance];
+        const Number even_difference = from[0] - from[2 * distance];
+        const Number odd_sum = from[distance] + from[3 * distance];
+        const Number odd_difference = (from[distance] - from[3 * distance]).TimesI();
+        to[i] = even_sum + odd_sum;
+        to[i + stride] = (even_difference - odd_difference) * roots[first];
+        to[i + 2 * stride] = (even_sum - odd_sum) * roots[2 * first];
+        to[i + 3 * stride] = (even_difference + odd_difference) * roots[3 * first];
       }
     }
   }
@@ -87,31 +142,32 @@ class Transform {
   absl::Status Prepare(const KernelContext& k) {
     const int64_t padded = smooth_.length;
     VMEXE_ASSIGN_OR_RETURN(smooth_.roots, k.Scratch<Complex>(padded));
-    for (int64_t i = 0; i < padded; ++i) smooth_.roots[i] = Root(i, padded);
+    ListRoots(padded, smooth_.roots);
     if (padded == length_) return absl::OkStatus();
 
     VMEXE_ASSIGN_OR_RETURN(chirp_, k.Scratch<Complex>(length_));
     VMEXE_ASSIGN_OR_RETURN(Complex * filter, k.Scratch<Complex>(room()));
-    std::fill_n(filter, padded, 0);
+    std::fill_n(filter, padded, Complex());
+    const Complex scale = {{1 / static_cast<double>(padded)}, {0}};
     for (int64_t i = 0, square = 0; i < length_; square = (square + 2 * i++ + 1) % (2 * length_)) {
       chirp_[i] = Root(square, 2 * length_);
-      filter[i] = filter[(padded - i) % padded] =
-          std::conj(chirp_[i]) / static_cast<double>(padded);
+      filter[i] = filter[(padded - i) % padded] = chirp_[i].Conjugate() * scale;
     }
     filter_ = smooth_.Run(filter, filter + padded);
     return absl::OkStatus();
   }
 
-  const Complex* Run(Complex* signal) const {
+  template <typename Number>
+  const Number* Run(Number* signal) const {
     const int64_t padded = smooth_.length;
     if (padded == length_) return smooth_.Run(signal, signal + padded);
-    std::transform(signal, signal + length_, chirp_, signal, Times);
-    std::fill(signal + length_, signal + padded, 0);
-    const Complex* spectrum = smooth_.Run(signal, signal + padded);
+    for (int64_t i = 0; i < length_; ++i) signal[i] = signal[i] * chirp_[i];
+    std::fill(signal + length_, signal + padded, Number());
+    const Number* spectrum = smooth_.Run(signal, signal + padded);
     // Conjugating before and after inverts the transform.
-    for (int64_t i = 0; i < padded; ++i) signal[i] = std::conj(Times(spectrum[i], filter_[i]));
-    const Complex* convolved = smooth_.Run(signal, signal + padded);
-    for (int64_t i = 0; i < length_; ++i) signal[i] = Times(std::conj(convolved[i]), chirp_[i]);
+    for (int64_t i = 0; i < padded; ++i) signal[i] = (spectrum[i] * filter_[i]).Conjugate();
+    const Number* convolved = smooth_.Run(signal, signal + padded);
+    for (int64_t i = 0; i < length_; ++i) signal[i] = convolved[i].Conjugate() * chirp_[i];
     return signal;
   }
 
@@ -122,37 +178,57 @@ class Transform {
   const Complex* filter_ = nullptr;
 };
 
+template <int kLines, typename T>
+absl::Status TransformLines(const Transform& transform, bool inverse, const KernelContext& k) {
+  const Shape& shape = k.input(0).shape;
+  const int64_t length = shape[1];
+  const int64_t stride = 2 * shape[2];
+  const int64_t lines = shape[0] * shape[2];
+  const int64_t bundles = DivideRoundingUp(lines, kLines);
+  const int workers = static_cast<int>(std::min<int64_t>(k.threads, bundles));
+  VMEXE_ASSIGN_OR_RETURN(const PerWorker<Bundle<kLines>> signals,
+                         k.ScratchPerWorker<Bundle<kLines>>(transform.room(), workers));
+  const double sign = inverse ? -1 : 1;
+  const double scale = inverse ? 1 / static_cast<double>(length) : 1;
+  const T* in = k.input(0).as<T>();
+  T* out = k.output().as<T>();
+  const auto transform_bundles = [&](int64_t bundle, int64_t end, int worker) {
+    for (Bundle<kLines>* signal = signals[worker]; bundle < end; ++bundle) {
+      int64_t starts[kLines];
+      for (int lane = 0; lane < kLines; ++lane) {
+        const int64_t line = std::min(bundle * kLines + lane, lines - 1);
+        starts[lane] = line / shape[2] * length * stride + line % shape[2] * 2;
+      }
+      for (int64_t i = 0; i < length; ++i) {
+        for (int lane = 0; lane < kLines; ++lane) {
+          signal[i].re[lane] = in[starts[lane] + i * stride];
+          signal[i].im[lane] = sign * in[starts[lane] + i * stride + 1];
+        }
+      }
+      const Bundle<kLines>* result = transform.Run(signal);
+      for (int64_t i = 0; i < length; ++i) {
+        for (int lane = 0; lane < kLines; ++lane) {
+          out[starts[lane] + i * stride] = static_cast<T>(scale * result[i].re[lane]);
+          out[starts[lane] + i * stride + 1] = static_cast<T>(scale * sign * result[i].im[lane]);
+        }
+      }
+    }
+  };
+  ParallelFor(workers, bundles, 5.0 * kLines * static_cast<double>(transform.room()),
+              transform_bundles);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status FourierKernel(const FourierAttrs& attrs, const KernelContext& k) {
   const Shape& shape = k.input(0).shape;
-  const int64_t length = shape[1];
-  const int64_t stride = 2 * shape[2];
-  Transform transform(length);
+  Transform transform(shape[1]);
   VMEXE_RETURN_IF_ERROR(transform.Prepare(k));
-  VMEXE_ASSIGN_OR_RETURN(Complex * signals, k.Scratch<Complex>(transform.room(), k.threads));
-  const double sign = attrs.inverse ? -1 : 1;
-  const double scale = attrs.inverse ? 1 / static_cast<double>(length) : 1;
-  const auto transform_lines = [&](int64_t line, int64_t end, int worker) {
-    Complex* signal = signals + worker * transform.room();
-    VisitReal(k.input(0).dtype, [&]<typename T>(T) {
-      for (; line < end; ++line) {
-        const int64_t first = line / shape[2] * length * stride + line % shape[2] * 2;
-        const T* in = k.input(0).as<T>() + first;
-        for (int64_t i = 0; i < length; ++i)
-          signal[i] = {in[i * stride], sign * in[i * stride + 1]};
-        const Complex* result = transform.Run(signal);
-        T* out = k.output().as<T>() + first;
-        for (int64_t i = 0; i < length; ++i) {
-          out[i * stride] = static_cast<T>(scale * result[i].real());
-          out[i * stride + 1] = static_cast<T>(scale * sign * result[i].imag());
-        }
-      }
-    });
-  };
-  ParallelFor(k.threads, shape[0] * shape[2], 20 * static_cast<double>(transform.room()),
-              transform_lines);
-  return absl::OkStatus();
+  return VisitReal(k.input(0).dtype, [&]<typename T>(T) {
+    return shape[0] * shape[2] < 4 ? TransformLines<1, T>(transform, attrs.inverse, k)
+                                   : TransformLines<8, T>(transform, attrs.inverse, k);
+  });
 }
 
 }  // namespace vmexe

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/simd/shuffle.h"
+#include "kernels/simd/blend.h"
 #include "shape_funcs/sampling.h"
 
 namespace vmexe {

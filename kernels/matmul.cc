@@ -1,6 +1,7 @@
 #include "kernels/matmul.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "kernels/bfloat16.h"
 #include "kernels/gemm.h"
@@ -8,47 +9,125 @@
 #include "kernels/packing.h"
 #include "kernels/parallel.h"
 #include "kernels/scalar_math.h"
+#include "kernels/simd/few_rows.h"
+#include "kernels/simd/vectorized.h"
 
 namespace vmexe {
 namespace {
+
+// out += a * b, with a tile of sums in registers as far as whole tiles go.
+template <typename T>
+void AddProduct(const T* a, const T* b, int64_t rows, int64_t depth, int64_t columns, T* out) {
+  constexpr int kRows = 4;
+  constexpr int kColumns = 128 / sizeof(T);
+  const int64_t tiled = rows == kRows ? columns - columns % kColumns : 0;
+  for (int64_t column = 0; column < tiled; column += kColumns) {
+    T sums[kRows][kColumns];
+    for (int i = 0; i < kRows; ++i) std::copy_n(out + i * columns + column, kColumns, sums[i]);
+    for (int64_t k = 0; k < depth; ++k) {
+#pragma GCC unroll 4
+      for (int i = 0; i < kRows; ++i) {
+#pragma GCC unroll 1  // Or it would be unrolled before it is vectorized.
+        for (int j = 0; j < kColumns; ++j)
+          sums[i][j] = ApplyFunction<Fn::kMultiplyAdd>(a[i * depth + k],
+                                                       b[k * columns + column + j], sums[i][j]);
+      }
+    }
+    for (int i = 0; i < kRows; ++i) std::copy_n(sums[i], kColumns, out + i * columns + column);
+  }
+  for (int64_t i = 0; i < rows && tiled < columns; ++i)
+    AddRowProduct(a + i * depth, b + tiled, depth, columns - tiled, columns,
+                  out + i * columns + tiled);
+}
 
 template <typename T>
 void MultiplyPlainly(const MatrixBatch& batch, const KernelContext& k) {
   const MatrixStack& stack = batch.weights();
   const TensorView* bias = k.optional_input(kBiasOperand);
-  const int64_t rows = batch.sizes().rows;
+  const int64_t height = batch.sizes().rows;
   const int64_t matrix_size = stack.rows * stack.columns;
-  ParallelFor(k.threads, batch.sizes().matrices * rows, static_cast<double>(matrix_size),
-              [&](int64_t row, int64_t end, int /*worker*/) {
-                for (; row < end; ++row) {
-                  T* out = k.output().as<T>() + row * stack.columns;
-                  for (int64_t i = 0; i < stack.columns; ++i)
-                    out[i] = bias != nullptr ? bias->as<T>()[i] : 0;
-                  AddRowProduct(
-                      k.input(0).as<T>() + batch.InputRow(row / rows, row % rows) * stack.rows,
-                      k.input(1).as<T>() + batch.WeightsOf(row / rows) * matrix_size, stack.rows,
-                      stack.columns, out);
-                }
-              });
+  const auto multiply = [&](int64_t row, int64_t end, int /*worker*/) {
+    for (int64_t rows = 0; row < end; row += rows) {
+      rows = std::min({int64_t{4}, end - row, height - row % height});
+      T* out = k.output().as<T>() + row * stack.columns;
+      std::fill_n(out, rows * stack.columns, 0);
+      for (int64_t i = 0; bias != nullptr && i < rows; ++i)
+        std::copy_n(bias->as<T>(), stack.columns, out + i * stack.columns);
+      VectorizedFor<T, AddProduct<T>>(
+          k.input(0).as<const T>() + batch.InputRow(row / height, row % height) * stack.rows,
+          k.input(1).as<const T>() + batch.WeightsOf(row / height) * matrix_size, rows, stack.rows,
+          stack.columns, out);
+    }
+  };
+  ParallelFor(k.threads, batch.sizes().matrices * height, static_cast<double>(matrix_size) / 4,
+              multiply);
+}
+
+bool GoesUnpacked(const MatMulAttrs& attrs, const MatrixBatch& batch, const KernelContext& k) {
+  return k.input(1).layout == Layout::kRowMajor && k.input(1).dtype == DType::kFloat32 &&
+         batch.sizes().rows <= (attrs.transposes_b ? 4 : 16);
+}
+
+void MultiplyFewRows(const MatMulAttrs& attrs, const MatrixBatch& batch, const KernelContext& k) {
+  constexpr int64_t kGrain = 64;
+  const GemmTiling::Sizes& sizes = batch.sizes();
+  const int64_t grains = DivideRoundingUp(sizes.columns, kGrain);
+  const int64_t widest = std::max<int64_t>(4096 / kGrain / sizes.rows, 1);  // The sums stay in L1.
+  const float* bias = k.optional_floats(kBiasOperand);
+  const ChainRunner epilogue(attrs.epilogue, k, kOperandsWithBias);
+  const auto multiply = [&](int64_t item, int64_t end, int /*worker*/) {
+    for (int64_t taken = 0; item < end; item += taken) {
+      const int64_t matrix = item / grains;
+      taken = std::min({end - item, grains - item % grains, widest});
+      const int64_t column = item % grains * kGrain;
+      const int64_t columns = std::min(taken * kGrain, sizes.columns - column);
+      const int64_t offset = batch.OutputRow(matrix, 0) * sizes.columns + column;
+      const float* b = k.input(1).floats() + batch.WeightsOf(matrix) * sizes.depth * sizes.columns;
+      (attrs.transposes_b ? MultiplyByTransposed : MultiplyUnpacked)(
+          {k.input(0).floats() + batch.InputRow(matrix, 0) * sizes.depth, sizes.depth, sizes.rows,
+           sizes.depth, b + column * (attrs.transposes_b ? sizes.depth : 1),
+           attrs.transposes_b ? sizes.depth : sizes.columns, columns, k.output().floats() + offset,
+           sizes.columns});
+      for (int64_t row = 0; row < sizes.rows && (bias != nullptr || !attrs.epilogue.empty());
+           ++row) {
+        const int64_t first = offset + row * sizes.columns;
+        float* out = k.output().floats() + first;
+        if (bias != nullptr) std::transform(out, out + columns, bias + column, out, std::plus());
+        epilogue.Run(first, first + columns);
+      }
+    }
+  };
+  const auto passes = static_cast<double>(std::max<int64_t>(sizes.rows, 4));
+  ParallelFor(k.threads, sizes.matrices * grains,
+              passes * CyclesPerRow(sizes.depth, std::min(kGrain, sizes.columns)), multiply);
 }
 
 }  // namespace
 
-Reuse MatMulReuse(const EpilogueAttrs& attrs, const KernelContext& k) {
-  return Epilogue::Reusing(attrs.epilogue, k, kOperandsWithBias);
+Reuse MatMulReuse(const MatMulAttrs& attrs, const KernelContext& k) {
+  const Reuse reuse = Epilogue::Reusing(attrs.epilogue, k, kOperandsWithBias);
+  return reuse.operands != 0 && GoesUnpacked(attrs, MatrixBatch(k, attrs.transposes_b), k) ? Reuse()
+                                                                                           : reuse;
 }
 
-absl::Status MatMulKernel(const EpilogueAttrs& attrs, const KernelContext& k) {
-  if (k.input(1).dtype == DType::kBfloat16) return Bfloat16MatMul(attrs, k);
-  const MatrixBatch batch(k);
+absl::Status MatMulKernel(const MatMulAttrs& attrs, const KernelContext& k) {
+  const TensorView& b = k.input(1);
+  if (attrs.transposes_b && (b.dtype != DType::kFloat32 || b.layout != Layout::kRowMajor))
+    return InvalidFile("only plain float32 can be transposed");
+  if (b.dtype == DType::kBfloat16) return Bfloat16MatMul(attrs, k);
+  const MatrixBatch batch(k, attrs.transposes_b);
   if (k.output().dtype != DType::kFloat32) {
-    if (k.input(1).layout != Layout::kRowMajor)
-      return InvalidFile("these weights cannot be packed");
+    if (b.layout != Layout::kRowMajor) return InvalidFile("these weights cannot be packed");
     VisitDType(k.output().dtype, [&]<typename T>(T) { MultiplyPlainly<T>(batch, k); });
     return absl::OkStatus();
   }
+  if (GoesUnpacked(attrs, batch, k)) {
+    MultiplyFewRows(attrs, batch, k);
+    return absl::OkStatus();
+  }
   const GemmTiling::Sizes& sizes = batch.sizes();
-  VMEXE_ASSIGN_OR_RETURN(const PanelStack panels, PanelsOf(k.input(1), batch.weights(), k));
+  VMEXE_ASSIGN_OR_RETURN(const PanelStack panels,
+                         PanelsOf(b, batch.weights(), k, attrs.transposes_b));
   VMEXE_ASSIGN_OR_RETURN(const Multiplier multiplier,
                          Multiplier::For(sizes.rows, sizes.depth, sizes.columns, k));
   const Epilogue epilogue(attrs.epilogue, k, kOperandsWithBias);

@@ -7,8 +7,8 @@
 
 namespace vmexe {
 
-Reuse MatMulReuse(const EpilogueAttrs& attrs, const KernelContext& k);
-absl::Status MatMulKernel(const EpilogueAttrs& attrs, const KernelContext& k);
+Reuse MatMulReuse(const MatMulAttrs& attrs, const KernelContext& k);
+absl::Status MatMulKernel(const MatMulAttrs& attrs, const KernelContext& k);
 
 }  // namespace vmexe
 

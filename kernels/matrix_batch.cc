@@ -8,18 +8,19 @@ namespace {
 
 int BatchRank(const TensorView& operand) { return std::max(operand.rank() - 2, 0); }
 
-MatrixStack StackOf(const TensorView& a, const TensorView& b) {
+MatrixStack StackOf(const TensorView& a, const TensorView& b, bool transposes_b) {
   // Wider types are never packed.
-  return {b.shape.Count(0, BatchRank(b)), a.shape.back(), b.rank() > 1 ? b.shape.back() : 1,
+  return {b.shape.Count(0, BatchRank(b)), a.shape.back(),
+          b.rank() > 1 ? b.shape[b.rank() - 1 - transposes_b] : 1,
           CanBePacked(b.dtype) ? b.dtype : DType::kFloat32};
 }
 
 }  // namespace
 
-MatrixBatch::MatrixBatch(const KernelContext& k)
+MatrixBatch::MatrixBatch(const KernelContext& k, bool transposes_b)
     : k_(k),
       batch_rank_(std::max(BatchRank(k.input(0)), BatchRank(k.input(1)))),
-      weights_(StackOf(k.input(0), k.input(1))) {
+      weights_(StackOf(k.input(0), k.input(1), transposes_b)) {
   const TensorView& a = k.input(0);
   sizes_ = {.matrices = k.output().shape.Count(0, batch_rank_),
             .rows = a.rank() > 1 ? a.shape[a.rank() - 2] : 1,

@@ -9,7 +9,7 @@ namespace vmexe {
 
 class MatrixBatch {
  public:
-  explicit MatrixBatch(const KernelContext& k);
+  explicit MatrixBatch(const KernelContext& k, bool transposes_b = false);
 
   const MatrixStack& weights() const { return weights_; }
   // If all of A meets the same weights, it is one tall matrix.

@@ -43,24 +43,24 @@ void CopyParts(const TensorView& whole, absl::Span<Part* const> parts, int64_t s
   // A band of the whole stays in cache while each part passes over it.
   const int64_t band = split.outer == 1 ? 1 : DivideRoundingUp(8192, row_bytes);
   const bool is_long = row_bytes > kLongRowBytes;
-  ParallelFor(is_long ? 1 : threads, split.outer, 8 + CyclesToMove(row_bytes),
-              [&](int64_t begin, int64_t end, int /*worker*/) {
-                for (int64_t first = begin; first < end; first += band) {
-                  std::byte* column = whole.data;
-                  for (const TensorView* part : parts) {
-                    const int64_t bytes = part->shape[axis] * entry_bytes;
-                    for (int64_t row = first; row < std::min(first + band, end); ++row) {
-                      std::byte* from = part->data + row * bytes;
-                      std::byte* to = column + row * row_bytes;
-                      if constexpr (!std::is_const_v<Part>) std::swap(from, to);
-                      if (from == to) continue;
-                      is_long ? CopyLongRow(from, 1, bytes, 1, to, threads)
-                              : CopyBytes(from, bytes, to);
-                    }
-                    column += bytes;
-                  }
-                }
-              });
+  const auto copy_bands = [&](int64_t row, int64_t end, int /*worker*/) {
+    for (; row < end; row += band) {
+      std::byte* column = whole.data + row * row_bytes;
+      for (const TensorView* part : parts) {
+        const int64_t bytes = part->shape[axis] * entry_bytes;
+        const int64_t rows = std::min(band, end - row);
+        std::byte* own = part->data + row * bytes;
+        const BlockCopy copy = std::is_const_v<Part>
+                                   ? BlockCopy{own, bytes, column, row_bytes, rows, bytes}
+                                   : BlockCopy{column, row_bytes, own, bytes, rows, bytes};
+        column += bytes;
+        if (copy.from == copy.to) continue;
+        is_long ? CopyLongRow(copy.from, bytes, copy.to, threads) : CopyBlocks(copy);
+      }
+    }
+  };
+  ParallelFor(is_long ? 1 : threads, split.outer,
+              static_cast<double>(parts.size()) + CyclesToMove(row_bytes), copy_bands);
 }
 
 // Where a position outside [0, length) reads from.
@@ -138,7 +138,7 @@ Reuse AppendReuse(const KernelContext& /*k*/) { return Reuse::Extend(); }
 absl::Status AppendKernel(const KernelContext& k) {
   const int64_t kept = k.input(0).byte_size();
   CopyUnlessInPlace(k.input(0).data, kept, k.output().data);
-  CopyBytes(k.input(1).data, k.input(1).byte_size(), k.output().data + kept);
+  std::memcpy(k.output().data + kept, k.input(1).data, k.input(1).byte_size());
   return absl::OkStatus();
 }
 
@@ -175,26 +175,24 @@ absl::Status PadKernel(const PadAttrs& attrs, const KernelContext& k) {
     const int64_t size = k.output().shape[axis];
     const int64_t start = k.mapping.start[axis];
     const int64_t limit = k.mapping.limit[axis];
-    if (start == 0 && size == in[axis]) {
-      remap.AddUnchangedAxis(size);
-      continue;
-    }
     const int64_t first = std::max<int64_t>(start, 0);
-    VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(size));
-    for (int64_t i = 0, position = start; i < size; ++i, ++position) {
-      if (position >= first && position < limit) {
-        sources[i] = position;
-      } else {
-        sources[i] = attrs.mode == PadMode::kConstant
-                         ? Remap::kFill
-                         : first + PadSource(attrs.mode, position - first, limit - first);
+    const int64_t head = std::min(first - start, size);
+    Remap::Axis padded = {in[axis], size, head, std::clamp<int64_t>(limit - first, 0, size - head),
+                          first};
+    if (attrs.mode != PadMode::kConstant && padded.straight < size) {
+      VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(size - padded.straight));
+      for (int64_t i = 0; i < size - padded.straight; ++i) {
+        const int64_t position = start + i + (i < head ? 0 : padded.straight);
+        sources[i] = first + PadSource(attrs.mode, position - first, limit - first);
       }
+      padded.sources = sources;
     }
-    remap.AddAxis(in[axis], size, sources);
+    remap.Add(padded);
   }
   constexpr std::byte kZero[sizeof(int64_t)] = {};
   const TensorView* value = k.optional_input(PadAttrs::kValue);
-  return remap.Run(k, value != nullptr ? value->data : kZero);
+  remap.Run(k, value != nullptr ? value->data : kZero);
+  return absl::OkStatus();
 }
 
 }  // namespace vmexe

@@ -5,6 +5,7 @@
 
 #include "kernels/kernel_context.h"
 #include "kernels/simd/paired_product.h"
+#include "kernels/simd/window_rows.h"
 
 namespace vmexe {
 
@@ -22,15 +23,22 @@ class Multiplier {
   static absl::StatusOr<Multiplier> For(int64_t rows, int64_t depth, int64_t columns,
                                         const KernelContext& k);
 
+  static Multiplier Channelwise() {
+    Multiplier multiplier;
+    multiplier.unpaired_ = MultiplyChannelwise;
+    return multiplier;
+  }
+
   bool pairs() const { return scratch_.first != nullptr; }
 
   // If it pairs, a block has at most kMaxPairedRows rows.
   void operator()(const BlockProduct& product, int worker) const {
-    pairs() ? MultiplyPaired(product, scratch_[worker]) : Multiply(product);
+    pairs() ? MultiplyPaired(product, scratch_[worker]) : unpaired_(product);
   }
 
  private:
   PerWorker<float> scratch_;
+  void (*unpaired_)(const BlockProduct&) = Multiply;
 };
 
 }  // namespace vmexe

@@ -8,6 +8,7 @@
 
 #include "kernels/parallel.h"
 #include "kernels/scalar_math.h"
+#include "kernels/simd/vectorized.h"
 
 namespace vmexe {
 namespace {
@@ -18,36 +19,86 @@ T LogAddExp(T a, T b) {
   return std::isfinite(larger) ? larger + std::log1p(std::exp(-std::abs(a - b))) : larger;
 }
 
-template <typename T, typename Combine>
-void Cumulate(const CumulateAttrs& attrs, T identity, const Combine& combine,
-              const KernelContext& k) {
-  const TensorView& x = k.input(0);
-  const AxisSplit split(x.shape, WrapAxis(k.input(1).IntegerAt(0), x.rank()));
-  const int64_t block = split.length * split.inner;
-  const int64_t step = attrs.reverse ? -split.inner : split.inner;
-  ParallelFor(
-      k.threads, split.outer, 2 * static_cast<double>(block),
-      [&](int64_t outer, int64_t end, int /*worker*/) {
-        for (; outer < end; ++outer) {
-          const int64_t first = outer * block + (attrs.reverse ? block - split.inner : 0);
-          const T* in = x.as<T>() + first;
-          T* out = k.output().as<T>() + first;
-          for (int64_t i = 0; i < split.inner; ++i) out[i] = attrs.exclusive ? identity : in[i];
-          Lookout lookout;
-          T total = *out;  // Of a single column, which is quicker to keep in a register.
-          for (int64_t row = 1;
-               row < split.length && !lookout.MustStopAfter(4 * static_cast<double>(split.inner));
-               ++row, out += step) {
-            const T* terms = in + (row - attrs.exclusive) * step;
-            if (split.inner == 1) {
-              out[step] = total = combine(total, *terms);
-            } else {
-              std::transform(out, out + split.inner, terms, out + step, combine);
-            }
-          }
-        }
-      });
+template <Fn kFn, typename T>
+T Combined(T a, T b) {
+  return ApplyFunction<kFn>(a, b);
 }
+
+template <auto kCombine, typename T>
+class Cumulator {
+ public:
+  Cumulator(const CumulateAttrs& attrs, T identity, const KernelContext& k)
+      : attrs_(attrs),
+        identity_(identity),
+        split_(k.input(0).shape, WrapAxis(k.input(1).IntegerAt(0), k.input(0).rank())),
+        step_(attrs.reverse ? -split_.inner : split_.inner),
+        in_(k.input(0).as<T>()),
+        out_(k.output().as<T>()) {}
+
+  void Run(int threads) const {
+    const auto length = static_cast<double>(split_.length);
+    if (split_.inner >= 8) {
+      return ParallelFor(threads, split_.outer, length * CyclesToMove(split_.inner * 8),
+                         [&](int64_t outer, int64_t end, int /*worker*/) {
+                           for (; outer < end; ++outer) AlongRows(Start(outer * split_.inner));
+                         });
+    }
+    ParallelFor(threads, split_.outer * split_.inner, 2 * length,
+                [&](int64_t line, int64_t end, int /*worker*/) {
+                  for (; line + 4 <= end; line += 4) AlongLines<4>(line);
+                  for (; line < end; ++line) AlongLines<1>(line);
+                });
+  }
+
+ private:
+  int64_t Start(int64_t line) const {
+    const int64_t outer = split_.inner == 1 ? line : line / split_.inner;
+    return line + (outer + attrs_.reverse) * (split_.length - 1) * split_.inner;
+  }
+
+  void AlongRows(int64_t first) const {
+    const int64_t width = split_.inner;
+    T* out = out_ + first;
+    attrs_.exclusive ? std::fill_n(out, width, identity_) : std::copy_n(in_ + first, width, out);
+    Lookout lookout;
+    for (int64_t row = 1; row < split_.length && !lookout.MustStopAfter(static_cast<double>(width));
+         ++row, out += step_) {
+      std::transform(out, out + width, in_ + first + (row - attrs_.exclusive) * step_, out + step_,
+                     [](T a, T b) { return kCombine(a, b); });
+    }
+  }
+
+  // The totals stay in registers, and several at once hide the wait for each.
+  template <int kLines>
+  void AlongLines(int64_t line) const {
+    constexpr int64_t kBetweenLooks = 1 << 16;
+    const int64_t step = step_;
+    const int64_t lag = attrs_.exclusive * step;
+    int64_t starts[kLines];
+    T totals[kLines];
+    for (int i = 0; i < kLines; ++i) {
+      starts[i] = Start(line + i);
+      out_[starts[i]] = totals[i] = attrs_.exclusive ? identity_ : in_[starts[i]];
+    }
+    Lookout lookout;
+    for (int64_t row = 1; row < split_.length;) {
+      for (const int64_t end = std::min(split_.length, row + kBetweenLooks); row < end; ++row) {
+        for (int i = 0; i < kLines; ++i) {
+          const int64_t at = starts[i] + row * step;
+          out_[at] = totals[i] = kCombine(totals[i], in_[at - lag]);
+        }
+      }
+      if (row < split_.length && lookout.MustStopAfter(8 * kBetweenLooks)) return;
+    }
+  }
+
+  const CumulateAttrs& attrs_;
+  T identity_;
+  AxisSplit split_;
+  int64_t step_;
+  const T* in_;
+  T* out_;
+};
 
 // Gaussian elimination with partial pivoting, which ruins the matrix.
 double Determinant(double* matrix, int64_t n) {
@@ -65,7 +116,9 @@ double Determinant(double* matrix, int64_t n) {
     if (pivot != top) std::swap_ranges(top, top + n, pivot);
     for (double* row = top + n; row < matrix + n * n; row += n) {
       const double factor = row[column] / top[column];
-      for (int64_t i = column + 1; i < n; ++i) row[i] -= factor * top[i];
+      // Starting early spares the loop a remainder. What lies before the pivot is not read again.
+      for (int64_t i = std::max<int64_t>(n - RoundUp(n - column - 1, 8), 0); i < n; ++i)
+        row[i] -= factor * top[i];
     }
   }
   return product;
@@ -84,13 +137,11 @@ uint64_t RandomBits(uint64_t key, uint64_t index) {
 absl::Status CumulateKernel(const CumulateAttrs& attrs, const KernelContext& k) {
   VisitDType(k.input(0).dtype, [&]<typename T>(T) {
     if (attrs.kind == Cumulation::kSum) {
-      Cumulate<T>(
-          attrs, 0, [](T a, T b) { return ApplyFunction<Fn::kAdd>(a, b); }, k);
+      Cumulator<Combined<Fn::kAdd, T>, T>(attrs, 0, k).Run(k.threads);
     } else if (attrs.kind == Cumulation::kProduct) {
-      Cumulate<T>(
-          attrs, 1, [](T a, T b) { return ApplyFunction<Fn::kMultiply>(a, b); }, k);
+      Cumulator<Combined<Fn::kMultiply, T>, T>(attrs, 1, k).Run(k.threads);
     } else if constexpr (std::is_floating_point_v<T>) {
-      Cumulate<T>(attrs, -std::numeric_limits<T>::infinity(), LogAddExp<T>, k);
+      Cumulator<LogAddExp<T>, T>(attrs, -std::numeric_limits<T>::infinity(), k).Run(k.threads);
     }
   });
   return absl::OkStatus();
@@ -105,7 +156,7 @@ absl::Status DeterminantKernel(const KernelContext& k) {
     VisitReal(k.input(0).dtype, [&]<typename T>(T) {
       for (; item < end; ++item) {
         std::copy_n(k.input(0).as<T>() + item * n * n, n * n, matrix);
-        k.output().as<T>()[item] = static_cast<T>(Determinant(matrix, n));
+        k.output().as<T>()[item] = static_cast<T>(Vectorized<Determinant>(matrix, n));
       }
     });
   });

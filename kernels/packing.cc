@@ -5,6 +5,8 @@
 #include <functional>
 
 #include "kernels/parallel.h"
+#include "kernels/simd/transpose.h"
+#include "kernels/simd/vectorized.h"
 #include "kernels/simd/words.h"
 
 namespace vmexe {
@@ -53,14 +55,8 @@ void ForEachElement(const MatrixStack& stack, const PanelRow& at, const Visitor&
 
 void PackRow(const std::byte* from, const MatrixStack& stack, const PanelRow& at, float* to) {
   constexpr int64_t kRowBytes = kPanelWidth * sizeof(float);
-  if (stack.per_word == 1 && at.width == kPanelWidth) {
-    std::memcpy(to + at.word, from + at.plain * 4, kRowBytes);
-    return;
-  }
   std::memset(to + at.word, 0, kRowBytes);
-  if (stack.per_word == 1) {
-    std::memcpy(to + at.word, from + at.plain * 4, at.width * 4);
-  } else if (stack.per_word == 2) {
+  if (stack.per_word == 2) {
     ForEachElement(stack, at, [&](int64_t plain, int64_t packed) {
       std::memcpy(reinterpret_cast<std::byte*>(to) + packed, from + plain, 2);
     });
@@ -83,10 +79,45 @@ void SumColumns(const int8_t* from, const MatrixStack& stack, float* to) {
   }
 }
 
-void Pack(const TensorView& from, const MatrixStack& stack, float* to, int threads) {
+// A few rows at a time, as streams that the hardware can follow.
+void PackRows(FloatMatrix m, float* panels) {
+  constexpr int64_t kBand = 16;
+  for (int64_t band = 0; band < m.rows; band += kBand) {
+    for (int64_t column = 0; column < m.columns; column += kPanelWidth) {
+      for (int64_t row = band; row < std::min(band + kBand, m.rows); ++row) {
+        const float* from = m.data + row * m.row_stride + column;
+        float* to = panels + column * m.rows + row * kPanelWidth;
+        if (column + kPanelWidth <= m.columns) {
+          std::memcpy(to, from, kPanelWidth * sizeof(float));
+        } else {
+          std::memcpy(to, from, (m.columns - column) * sizeof(float));
+        }
+      }
+    }
+  }
+}
+
+void PackFloatPanels(const float* from, const MatrixStack& stack, bool transposed, int64_t panel,
+                     int64_t end, float* to) {
+  const int64_t per_matrix = DivideRoundingUp(stack.columns, kPanelWidth);
+  for (; panel < end; panel = RoundUp(panel + 1, per_matrix)) {
+    const int64_t matrix = panel / per_matrix;
+    const int64_t column = panel % per_matrix * kPanelWidth;
+    const int64_t column_stride = transposed ? stack.rows : 1;
+    PackFloats({from + matrix * stack.rows * stack.columns + column * column_stride,
+                transposed ? 1 : stack.columns, column_stride, stack.rows,
+                std::min(stack.columns - column, (end - panel) * kPanelWidth)},
+               to + panel * kPanelWidth * stack.rows);
+  }
+}
+
+void Pack(const TensorView& from, const MatrixStack& stack, bool transposed, float* to,
+          int threads) {
   ParallelFor(threads, NumPanels(stack),
               CyclesToMove(stack.rows * kPanelWidth * from.element_size()),
               [&](int64_t begin, int64_t end, int /*worker*/) {
+                if (stack.per_word == 1)
+                  return PackFloatPanels(from.floats(), stack, transposed, begin, end, to);
                 ForEachPanelRow(stack, begin, end,
                                 [&](const PanelRow& at) { PackRow(from.data, stack, at, to); });
               });
@@ -95,9 +126,21 @@ void Pack(const TensorView& from, const MatrixStack& stack, float* to, int threa
 
 }  // namespace
 
+void PackFloats(const FloatMatrix& m, float* panels) {
+  if (const int64_t rest = m.columns % kPanelWidth; rest > 0)
+    std::fill_n(panels + (m.columns - rest) * m.rows, m.rows * kPanelWidth, 0.0f);
+  if (m.column_stride == 1) return Vectorized<PackRows>(m, panels);
+  for (int64_t column = 0; column < m.columns; column += kPanelWidth) {
+    TransposeMatrix(m.data + column * m.column_stride, m.column_stride,
+                    std::min(kPanelWidth, m.columns - column), m.rows, panels + column * m.rows,
+                    kPanelWidth);
+  }
+}
+
 HostTensor PackPanels(const TensorView& row_major) {
   HostTensor packed = HostTensor::Allocate(row_major.dtype, row_major.shape, Layout::kPanels16);
-  Pack(row_major, MatrixStack(row_major.shape, row_major.dtype), packed.floats(), 1);
+  Pack(row_major, MatrixStack(row_major.shape, row_major.dtype), /*transposed=*/false,
+       packed.floats(), 1);
   return packed;
 }
 
@@ -113,7 +156,7 @@ HostTensor UnpackPanels(const TensorView& packed) {
 }
 
 absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack& stack,
-                                    const KernelContext& k) {
+                                    const KernelContext& k, bool transposed) {
   if (weights.layout == Layout::kPanels16) {
     const MatrixStack stored(weights.shape, weights.dtype);
     if (stored.count != stack.count || stored.rows != stack.rows ||
@@ -123,7 +166,7 @@ absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack
     return PanelStack{weights.floats(), stack};
   }
   VMEXE_ASSIGN_OR_RETURN(float* packed, k.Scratch<float>(stack.packed_matrix_size(), stack.count));
-  Pack(weights, stack, packed, k.threads);
+  Pack(weights, stack, transposed, packed, k.threads);
   return PanelStack{packed, stack};
 }
 

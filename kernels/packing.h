@@ -14,6 +14,16 @@ namespace vmexe {
 HostTensor PackPanels(const TensorView& row_major);
 HostTensor UnpackPanels(const TensorView& packed);
 
+// One of the strides is 1.
+struct FloatMatrix {
+  const float* data;
+  int64_t row_stride;
+  int64_t column_stride;
+  int64_t rows;
+  int64_t columns;
+};
+void PackFloats(const FloatMatrix& matrix, float* panels);
+
 struct PanelStack {
   Panels operator[](int64_t matrix) const {
     return {data + matrix * stack.packed_matrix_size(), stack.word_rows()};
@@ -29,9 +39,9 @@ struct PanelStack {
 };
 
 // The matrices of an operand. If the compiler has not packed them, they are
-// packed into scratch memory.
+// packed into scratch memory. Only float32 can be `transposed`.
 absl::StatusOr<PanelStack> PanelsOf(const TensorView& weights, const MatrixStack& stack,
-                                    const KernelContext& k);
+                                    const KernelContext& k, bool transposed = false);
 
 }  // namespace vmexe
 

@@ -31,7 +31,7 @@ void Convolve(const Window& window, bool transposed, const KernelContext& k) {
         for (int64_t group = 0; source >= 0 && group < groups; ++group) {
           AddRowProduct(k.input(0).as<T>() + (source * groups + group) * inputs,
                         weights.as<T>() + (group * walk.taps() + tap) * inputs * outputs, inputs,
-                        outputs, out + group * outputs);
+                        outputs, outputs, out + group * outputs);
         }
       }
     }

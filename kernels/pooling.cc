@@ -7,8 +7,8 @@
 
 #include "kernels/parallel.h"
 #include "kernels/scalar_math.h"
+#include "kernels/simd/pool_rows.h"
 #include "kernels/simd/quantized_rows.h"
-#include "kernels/simd/window_rows.h"
 #include "kernels/window_geometry.h"
 
 namespace vmexe {

@@ -57,7 +57,7 @@ void Ranking::SortMany(int64_t count) {
   // It keeps a buffer, which it would otherwise allocate for every call.
   static thread_local const hwy::Sorter sorter;
   for (int64_t i = 0; i < count; ++i) {
-    keys_[i] = SortKey(scores_[indices_[i]]) << 32 | ~static_cast<uint32_t>(indices_[i]);
+    keys_[i] = uint64_t{SortKey(scores_[indices_[i]])} << 32 | ~static_cast<uint32_t>(indices_[i]);
   }
   SortInPieces(keys_, keys_ + count, 1 << 20, std::greater(), [](uint64_t* first, uint64_t* last) {
     sorter(first, last - first, hwy::SortDescending());

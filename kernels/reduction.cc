@@ -9,13 +9,16 @@
 #include "kernels/chain_runner.h"
 #include "kernels/parallel.h"
 #include "kernels/scalar_math.h"
+#include "kernels/short_rows.h"
 #include "kernels/simd/statistics.h"
+#include "kernels/simd/transpose.h"
+#include "kernels/simd/vectorized.h"
 
 namespace vmexe {
 namespace {
 
 // The columns of an inner axis that one item of work covers.
-constexpr int64_t kColumnBlock = 256;
+constexpr int64_t kColumnBlock = 1024;
 
 template <typename T>
 T IdentityOf(Reduction kind) {
@@ -27,31 +30,64 @@ T IdentityOf(Reduction kind) {
   return kind == Reduction::kProduct ? 1 : 0;
 }
 
+template <Fn kFn, typename T>
+void FoldRows(const T* in, int64_t rows, int64_t length, T identity, T* out) {
+  for (int64_t row = 0; row < rows; ++row, in += length) {
+    T total = identity;
+    for (int64_t i = 0; i < length; ++i) total = ApplyFunction<kFn>(total, in[i]);
+    out[row] = total;
+  }
+}
+
+template <Fn kFn, typename T>
+void FoldColumns(const T* in, int64_t rows, int64_t row_stride, int64_t columns, T* out) {
+  std::copy_n(in, columns, out);
+  for (int64_t row = 1; row < rows; ++row) {
+    for (int64_t i = 0; i < columns; ++i)
+      out[i] = ApplyFunction<kFn>(out[i], in[row * row_stride + i]);
+  }
+}
+
+template <typename Visitor>
+void VisitFunction(Reduction kind, const Visitor& visit) {
+  if (kind == Reduction::kMin) return visit.template operator()<Fn::kMin>();
+  if (kind == Reduction::kMax) return visit.template operator()<Fn::kMax>();
+  if (kind == Reduction::kProduct) return visit.template operator()<Fn::kMultiply>();
+  visit.template operator()<Fn::kAdd>();
+}
+
+// These two stand beside the SIMD routines of their names, for the other types.
+
 template <typename T>
-T Combine(Reduction kind, T a, T b) {
-  if (kind == Reduction::kMin) return ApplyFunction<Fn::kMin>(a, b);
-  if (kind == Reduction::kMax) return ApplyFunction<Fn::kMax>(a, b);
-  return kind == Reduction::kProduct ? ApplyFunction<Fn::kMultiply>(a, b)
-                                     : ApplyFunction<Fn::kAdd>(a, b);
+void ReduceRows(Reduction kind, const T* in, int64_t rows, int64_t length, T* out) {
+  VisitFunction(kind, [&]<Fn kFn>() {
+    VectorizedFor<T, FoldRows<kFn, T>>(in, rows, length, IdentityOf<T>(kind), out);
+  });
 }
 
 template <typename T>
-void ReduceBlock(Reduction kind, const T* in, int64_t rows, int64_t row_stride, int64_t columns,
-                 T* out) {
-  if constexpr (std::is_same_v<T, float>) {
-    if (row_stride == 1) {
-      *out = ReduceRow(kind, in, rows);
-    } else {
-      ReduceColumns(kind, in, rows, row_stride, columns, out);
-    }
-  } else {
-    std::fill_n(out, columns, IdentityOf<T>(kind));
-    for (int64_t row = 0; row < rows; ++row) {
-      for (int64_t i = 0; i < columns; ++i) {
-        out[i] = Combine(kind, out[i], in[row * row_stride + i]);
-      }
-    }
-  }
+void ReduceColumns(Reduction kind, const T* in, int64_t rows, int64_t row_stride, int64_t columns,
+                   T* out) {
+  VisitFunction(kind, [&]<Fn kFn>() {
+    VectorizedFor<T, FoldColumns<kFn, T>>(in, rows, row_stride, columns, out);
+  });
+}
+
+using vmexe::ReduceColumns;
+using vmexe::ReduceRows;
+
+template <typename T>
+void ReduceWholeRows(Reduction kind, const T* in, const AxisSplit& split, T* out, int threads) {
+  const double cycles =
+      (HasShortRows(split) ? 1 : 10) + CyclesToMove(split.length * int64_t{sizeof(T)});
+  ParallelFor(threads, split.outer, cycles, [&](int64_t row, int64_t end, int /*worker*/) {
+    if (!HasShortRows(split))
+      return ReduceRows(kind, in + row * split.length, end - row, split.length, out + row);
+    ForShortRowsAsColumns(
+        in, split.length, row, end, [&](const T* columns, int64_t first, int64_t count) {
+          ReduceColumns(kind, columns, split.length, kShortRowBand, count, out + first);
+        });
+  });
 }
 
 // Reduces the middle axis. A long axis is cut into chunks whose results are
@@ -62,6 +98,10 @@ absl::Status ReduceAxis(Reduction kind, const T* in, const AxisSplit& split, T* 
                         const KernelContext& k) {
   const int64_t chunk = split.inner == 1 ? 8192 : 128;
   const int64_t chunks = split.length <= chunk ? 1 : DivideRoundingUp(split.length, chunk);
+  if (split.inner == 1 && chunks == 1) {
+    ReduceWholeRows(kind, in, split, out, k.threads);
+    return absl::OkStatus();
+  }
   T* partial = out;
   if (chunks > 1) {
     VMEXE_ASSIGN_OR_RETURN(partial, k.Scratch<T>(split.outer * chunks * split.inner));
@@ -76,10 +116,13 @@ absl::Status ReduceAxis(Reduction kind, const T* in, const AxisSplit& split, T* 
                   const int64_t outer = chunks == 1 ? result_row : result_row / chunks;
                   const int64_t column = (item - result_row * blocks) * kColumnBlock;
                   const int64_t first = (result_row - outer * chunks) * chunk;
-                  ReduceBlock(kind, in + (outer * split.length + first) * split.inner + column,
-                              std::min(chunk, split.length - first), split.inner,
-                              std::min(kColumnBlock, split.inner - column),
-                              partial + result_row * split.inner + column);
+                  const T* block = in + (outer * split.length + first) * split.inner + column;
+                  const int64_t length = std::min(chunk, split.length - first);
+                  T* results = partial + result_row * split.inner + column;
+                  split.inner == 1
+                      ? ReduceRows(kind, block, 1, length, results)
+                      : ReduceColumns(kind, block, length, split.inner,
+                                      std::min(kColumnBlock, split.inner - column), results);
                 }
               });
   return chunks == 1 ? absl::OkStatus()
@@ -120,44 +163,6 @@ absl::Status Reduce(Reduction kind, const KernelContext& k) {
   return absl::OkStatus();
 }
 
-void SoftmaxOfDoubles(const double* in, int64_t length, int64_t stride, bool log, double* out) {
-  int64_t top = 0;
-  for (int64_t i = 1; i < length; ++i) top = in[i * stride] > in[top * stride] ? i : top;
-  const double largest = in[top * stride];
-  // Apart from the largest term, which is 1, so that a logarithm near 0 keeps its digits.
-  double others = largest * 0;
-  for (int64_t i = 0; i < length; ++i) others += i != top ? std::exp(in[i * stride] - largest) : 0;
-  for (int64_t i = 0; i < length; ++i) {
-    const double shifted = in[i * stride] - largest;
-    out[i * stride] = log ? shifted - std::log1p(others) : std::exp(shifted) / (1 + others);
-  }
-}
-
-// Rows that would leave most of a vector empty are turned into columns.
-constexpr int64_t kMaxShortRow = 12;
-
-void SoftmaxOfShortRows(const AxisSplit& split, bool log, const KernelContext& k) {
-  const int64_t length = split.length;
-  ParallelFor(k.threads, split.outer, 3 * static_cast<double>(length),
-              [&](int64_t row, int64_t end, int /*worker*/) {
-                alignas(kAlignment) float columns[kMaxShortRow * kColumnBlock];
-                for (; row < end; row += kColumnBlock) {
-                  const int64_t rows = std::min(kColumnBlock, end - row);
-                  const float* in = k.input(0).floats() + row * length;
-                  float* out = k.output().floats() + row * length;
-                  for (int64_t j = 0; j < length; ++j) {
-                    for (int64_t i = 0; i < rows; ++i)
-                      columns[j * kColumnBlock + i] = in[i * length + j];
-                  }
-                  SoftmaxColumns(columns, length, kColumnBlock, rows, log, columns);
-                  for (int64_t j = 0; j < length; ++j) {
-                    for (int64_t i = 0; i < rows; ++i)
-                      out[i * length + j] = columns[j * kColumnBlock + i];
-                  }
-                }
-              });
-}
-
 void NormalizeRow(const double* in, int64_t length, float epsilon, bool center, double* out) {
   const auto count = static_cast<double>(length);
   const double mean = center ? std::accumulate(in, in + length, 0.0) / count : 0;
@@ -171,45 +176,6 @@ void NormalizeRow(const double* in, int64_t length, float epsilon, bool center, 
 
 absl::Status ReduceKernel(const ReduceAttrs& attrs, const KernelContext& k) {
   return VisitDType(k.input(0).dtype, [&]<typename T>(T) { return Reduce<T>(attrs.kind, k); });
-}
-
-absl::Status SoftmaxKernel(const SoftmaxAttrs& attrs, const KernelContext& k) {
-  const TensorView& x = k.input(0);
-  const AxisSplit split(x.shape, WrapAxis(attrs.axis, x.rank()));
-  if (x.dtype == DType::kFloat64) {
-    ParallelFor(k.threads, split.outer * split.inner, 40 * static_cast<double>(split.length),
-                [&](int64_t line, int64_t end, int /*worker*/) {
-                  for (; line < end; ++line) {
-                    const int64_t first =
-                        line / split.inner * split.length * split.inner + line % split.inner;
-                    SoftmaxOfDoubles(x.as<double>() + first, split.length, split.inner, attrs.log,
-                                     k.output().as<double>() + first);
-                  }
-                });
-    return absl::OkStatus();
-  }
-  if (split.inner == 1 && split.length <= kMaxShortRow && split.outer >= kMaxShortRow) {
-    SoftmaxOfShortRows(split, attrs.log, k);
-    return absl::OkStatus();
-  }
-  const int64_t blocks = DivideRoundingUp(split.inner, kColumnBlock);
-  const auto cycles = static_cast<double>(40 + split.length * std::min(split.inner, kColumnBlock));
-  ParallelFor(k.threads, split.outer * blocks, cycles,
-              [&](int64_t begin, int64_t end, int /*worker*/) {
-                for (int64_t item = begin; item < end; ++item) {
-                  if (split.inner == 1) {
-                    SoftmaxRow(x.floats() + item * split.length, split.length, attrs.log,
-                               k.output().floats() + item * split.length);
-                    continue;
-                  }
-                  const int64_t column = item % blocks * kColumnBlock;
-                  const int64_t first = item / blocks * split.length * split.inner + column;
-                  SoftmaxColumns(x.floats() + first, split.length, split.inner,
-                                 std::min(kColumnBlock, split.inner - column), attrs.log,
-                                 k.output().floats() + first);
-                }
-              });
-  return absl::OkStatus();
 }
 
 absl::Status NormalizeKernel(const NormalizeAttrs& attrs, const KernelContext& k) {

@@ -107,7 +107,8 @@ absl::Status ResizeNearest(const ResizeAttrs& attrs, const KernelContext& k) {
     }
     remap.AddAxis(axis.input_size(), axis.size(), sources);
   }
-  return remap.Run(k);
+  remap.Run(k);
+  return absl::OkStatus();
 }
 
 template <typename T>

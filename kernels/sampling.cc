@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "kernels/interpolation.h"
 #include "kernels/parallel.h"
 #include "kernels/scalar_math.h"
+#include "kernels/simd/vectorized.h"
 
 namespace vmexe {
 namespace {
@@ -71,16 +73,85 @@ class Taps {
   T weights_[kMaxTaps];
 };
 
+// The usual case: planes of float32, with pixel numbers that floats hold exactly.
+bool HasCorners(const SampleAttrs& attrs, const TensorView& image) {
+  return image.dtype == DType::kFloat32 && image.rank() == 4 && image.shape.Count(1, 3) > 0 &&
+         image.shape.Count(1, 3) < 1 << 24 && attrs.interpolation != Interpolation::kCubic &&
+         (attrs.outside == Outside::kZeros || attrs.outside == Outside::kEdge);
+}
+
+template <bool kNearest>
+void FindCorners(const float* points, float height, float width, bool takes_edge,
+                 CornerList* list) {
+  struct Tap {
+    float position;  // -1 if outside.
+    float weight;
+  };
+  const auto taps = [takes_edge](float x, float size) {
+    x = takes_edge ? std::min(std::max(x, 0.0f), size - 1) : x;
+    const float low = kNearest ? std::nearbyint(x) : std::floor(x);
+    const float high = takes_edge ? std::min(low + 1, size - 1) : low + 1;
+    const auto tap = [size](float position, float weight) {
+      const bool inside = (position >= 0) & (position < size);
+      return Tap{inside ? position : -1, inside ? weight : 0};
+    };
+    return std::pair{tap(low, kNearest ? 1 : low + 1 - x), tap(high, x - low)};
+  };
+  for (int64_t i = 0, count = list->points; i < count; ++i) {
+    const auto put = [&](int corner, Tap y, Tap x) {
+      list->pixels[corner][i] =
+          static_cast<int32_t>(x.position < 0 ? -1 : y.position * width + x.position);
+      list->weights[corner][i] = y.weight * x.weight;
+    };
+    const auto [top, bottom] = taps(points[2 * i], height);
+    const auto [left, right] = taps(points[2 * i + 1], width);
+    put(0, top, left);
+    if (kNearest) continue;
+    put(1, top, right);
+    put(2, bottom, left);
+    put(3, bottom, right);
+  }
+}
+
+absl::Status SampleCorners(const SampleAttrs& attrs, int64_t per_image, const KernelContext& k) {
+  const Shape& image = k.input(0).shape;
+  const int64_t channels = image.back();
+  const bool nearest = attrs.interpolation == Interpolation::kNearest;
+  VMEXE_ASSIGN_OR_RETURN(float* zeros, k.Scratch<float>(channels));
+  std::fill_n(zeros, channels, 0.0f);
+  const auto sample = [&](int64_t point, int64_t end, int /*worker*/) {
+    CornerList corners;
+    corners.count = nearest ? 1 : 4;
+    corners.zeros = zeros;
+    for (; point < end; point += corners.points) {
+      corners.points =
+          std::min({CornerList::kMaxPoints, end - point, per_image - point % per_image});
+      const auto find = [&](auto... arguments) {
+        nearest ? Vectorized<FindCorners<true>>(arguments...)
+                : Vectorized<FindCorners<false>>(arguments...);
+      };
+      find(k.input(1).floats() + 2 * point, static_cast<float>(image[1]),
+           static_cast<float>(image[2]), attrs.outside == Outside::kEdge, &corners);
+      BlendCorners(corners, k.input(0).floats() + point / per_image * image.CountFrom(1), channels,
+                   k.output().floats() + point * channels);
+    }
+  };
+  ParallelFor(k.threads, image[0] * per_image, 12 + CyclesToMove(16 * channels), sample);
+  return absl::OkStatus();
+}
+
+template <typename T>
+void Count(T start, T step, int64_t count, T* out) {
+  for (int64_t i = 0; i < count; ++i)
+    out[i] = ApplyFunction<Fn::kMultiplyAdd>(static_cast<T>(i), step, start);
+}
+
 }  // namespace
 
 absl::Status RangeKernel(const KernelContext& k) {
   VisitDType(k.output().dtype, [&]<typename T>(T) {
-    const T start = *k.input(0).as<T>();
-    const T step = *k.input(2).as<T>();
-    T* out = k.output().as<T>();
-    for (int64_t i = 0, count = k.output().count(); i < count; ++i) {
-      out[i] = ApplyFunction<Fn::kMultiplyAdd>(static_cast<T>(i), step, start);
-    }
+    VectorizedFor<T, Count<T>>(*k.input(0).as<T>(), *k.input(2).as<T>(), k.output().count(),
+                               k.output().as<T>());
   });
   return absl::OkStatus();
 }
@@ -91,6 +162,7 @@ absl::Status SampleKernel(const SampleAttrs& attrs, const KernelContext& k) {
   const int axes = image.rank() - 2;
   const int64_t channels = image.back();
   const int64_t per_image = points.Count(1, points.rank() - 1);
+  if (HasCorners(attrs, k.input(0))) return SampleCorners(attrs, per_image, k);
   const auto sample = [&](int64_t point, int64_t end, int /*worker*/) {
     VisitReal(k.input(0).dtype, [&]<typename T>(T) {
       Taps<T> taps;

@@ -28,20 +28,18 @@ bool IsNan(T value) {
 
 template <typename T>
 bool IsNegative(T value) {
-  return std::is_signed_v<T> && value <= 0 && value != 0;
+  if constexpr (std::is_signed_v<T>) return value < 0;
+  return false;
 }
 
 // Floats truncate toward zero and saturate, and NaN gives 0.
 template <typename To, typename From>
 To Convert(From value) {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
-    if (std::isnan(value)) return 0;
-    if (value <= static_cast<From>(std::numeric_limits<To>::min())) {
-      return std::numeric_limits<To>::min();
-    }
-    if (value >= static_cast<From>(std::numeric_limits<To>::max())) {
-      return std::numeric_limits<To>::max();
-    }
+    constexpr auto kLow = static_cast<From>(std::numeric_limits<To>::min());
+    constexpr auto kHigh = static_cast<From>(std::numeric_limits<To>::max());
+    const From inside = value < kHigh ? std::max(value, kLow) : 0;
+    return value >= kHigh ? std::numeric_limits<To>::max() : static_cast<To>(inside);
   }
   return static_cast<To>(value);
 }
@@ -49,8 +47,12 @@ To Convert(From value) {
 template <typename T>
 T Divide(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
-    if (b == 0) return 0;
-    if (std::is_signed_v<T> && b == static_cast<T>(-1)) return static_cast<T>(-Wrapping(a));
+    const bool negates = std::is_signed_v<T> && b == static_cast<T>(-1);
+    // Doubles give the exact quotient of smaller integers, and can be divided in vectors.
+    using Exact = std::conditional_t<sizeof(T) == 8, T, double>;
+    const T divisor = b == 0 || negates ? 1 : b;
+    const auto quotient = static_cast<T>(static_cast<Exact>(a) / static_cast<Exact>(divisor));
+    return b == 0 ? 0 : static_cast<T>(negates ? -Wrapping(quotient) : Wrapping(quotient));
   }
   return static_cast<T>(a / b);
 }
@@ -137,7 +139,9 @@ auto ApplyFunction(T a, T b = 0, T c = 0) {
   const auto result = [](auto value) { return static_cast<Result>(value); };
   switch (kFn) {
     case Fn::kNegate: return result(-Wrapping(a));
-    case Fn::kAbs: return result(a <= 0 && std::is_signed_v<T> ? 0 - Wrapping(a) : Wrapping(a));
+    case Fn::kAbs:
+      if constexpr (std::is_floating_point_v<T>) return result(std::abs(a));
+      return result(IsNegative(a) ? 0 - Wrapping(a) : Wrapping(a));
     case Fn::kSign: return IsNan(a) ? result(a) : result((a > 0) - IsNegative(a));
     case Fn::kRelu: return result(IsNegative(a) ? 0 : a);
     case Fn::kIsNan: return result(IsNan(a));
@@ -176,8 +180,9 @@ auto ApplyFunction(T a, T b = 0, T c = 0) {
 
 // out += row * matrix, where the matrix is row-major.
 template <typename T>
-void AddRowProduct(const T* row, const T* matrix, int64_t depth, int64_t columns, T* out) {
-  for (int64_t i = 0; i < depth; ++i, matrix += columns) {
+void AddRowProduct(const T* row, const T* matrix, int64_t depth, int64_t columns, int64_t stride,
+                   T* out) {
+  for (int64_t i = 0; i < depth; ++i, matrix += stride) {
     const T factor = row[i];
     for (int64_t j = 0; j < columns; ++j)
       out[j] = ApplyFunction<Fn::kMultiplyAdd>(factor, matrix[j], out[j]);

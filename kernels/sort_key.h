@@ -10,17 +10,20 @@
 
 namespace vmexe {
 
+template <typename T>
+using KeyOf = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
 // NaN is above everything, and -0 equals 0.
 template <typename T>
-uint64_t SortKey(T value) {
+KeyOf<T> SortKey(T value) {
+  using Key = KeyOf<T>;
+  constexpr Key kSign = Key{1} << (8 * sizeof(Key) - 1);
   if constexpr (std::is_floating_point_v<T>) {
-    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-    constexpr Bits kSign = Bits{1} << (8 * sizeof(T) - 1);
-    if (std::isnan(value)) return std::numeric_limits<Bits>::max();
-    const auto bits = std::bit_cast<Bits>(value + T{0});
-    return (bits & kSign) != 0 ? ~bits : bits | kSign;
+    const auto bits = std::bit_cast<std::make_signed_t<Key>>(value + T{0});
+    const Key key = bits ^ ((bits >> (8 * sizeof(Key) - 1)) | kSign);
+    return std::isnan(value) ? std::numeric_limits<Key>::max() : key;
   } else {
-    return static_cast<uint64_t>(value) ^ (std::is_signed_v<T> ? uint64_t{1} << 63 : 0);
+    return static_cast<Key>(value) ^ (std::is_signed_v<T> ? kSign : 0);
   }
 }
 

@@ -14,6 +14,12 @@ struct Strip {
     return reinterpret_cast<T*>(data) + index * row_stride;
   }
 
+  template <typename T>
+  Strip From(int64_t row_index, int64_t column) const {
+    return {reinterpret_cast<std::byte*>(row<T>(row_index) + (repeats ? 0 : column)), row_stride,
+            repeats};
+  }
+
   std::byte* data;
   int64_t row_stride;  // In elements.
   bool repeats;        // One element stands for the whole row.

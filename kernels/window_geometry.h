@@ -109,6 +109,13 @@ struct PixelRun {
   int64_t end_x;
 };
 
+// The first real row under a run's windows, counted through the batch, or 0 if there is none.
+inline int64_t FirstRealRow(const WindowGeometry& g, const PixelRun& run) {
+  const TapRange taps = g.y.RealTaps(run.y);
+  return taps.count() == 0 ? 0
+                           : run.plane * g.y.input + g.y.Origin(run.y) + taps.begin * g.y.dilation;
+}
+
 // Cuts the output pixels [begin, end), which are counted through the whole
 // batch, into runs of at most `longest`. Calls visit(run, its first pixel).
 template <typename Visitor>

@@ -299,7 +299,8 @@ class Winograd {
 
 std::optional<WinogradForm> ChooseWinograd(const Convolution& conv) {
   const WindowGeometry& g = conv.g;
-  if (g.x.kernel < 3 || conv.weights.stack.count != 1 || g.input_channels < kPanelWidth)
+  if (g.x.kernel < 3 || conv.weights.stack.count != 1 || conv.is_depthwise ||
+      g.input_channels < kPanelWidth)
     return std::nullopt;
   double least = static_cast<double>(g.num_pixels()) *
                  CyclesPerRow(conv.weights.stack.rows, g.output_channels);

@@ -30,16 +30,18 @@ void CheckBias(ShapeContext& c, Dim channels) {
   c.Unify(channels, c.count(kBiasOperand), "output channels and biases");
 }
 
-absl::Status MatMulShape(const EpilogueAttrs& /*attrs*/, ShapeContext& c) {
+absl::Status MatMulShape(const MatMulAttrs& attrs, ShapeContext& c) {
   const int a_rank = c.rank(0);
   const int b_rank = c.rank(1);
   if (a_rank == 0 || b_rank == 0) return ShapeMismatch("a matrix product cannot take a scalar");
-  c.Unify(c.size(0, a_rank - 1), c.size(1, std::max(b_rank - 2, 0)), "inner sizes");
+  if (attrs.transposes_b && b_rank == 1) return ShapeMismatch("a vector cannot be transposed");
+  c.Unify(c.size(0, a_rank - 1), c.size(1, std::max(b_rank - 2 + attrs.transposes_b, 0)),
+          "inner sizes");
   Dims out;
   if (a_rank > 2) c.BroadcastWith(out, 0, a_rank - 2);
   if (b_rank > 2) c.BroadcastWith(out, 1, b_rank - 2);
   if (a_rank > 1) out.emplace_back() = c.size(0, a_rank - 2);
-  if (b_rank > 1) out.emplace_back() = c.size(1, b_rank - 1);
+  if (b_rank > 1) out.emplace_back() = c.size(1, b_rank - 1 - attrs.transposes_b);
   CheckBias(c, b_rank > 1 ? out.back() : 1);
   return SetOutputWithEpilogue(c, out, kOperandsWithBias);
 }

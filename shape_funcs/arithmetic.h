@@ -27,7 +27,14 @@ absl::Status SetOutputWithEpilogue(ShapeContext& c, const Dims& shape, int first
 // here and in conv, the float32 operand is rounded to that too, and the sums are float32.
 inline constexpr int kBiasOperand = 2;
 inline constexpr int kOperandsWithBias = 3;
-absl::Status MatMulShape(const EpilogueAttrs& attrs, ShapeContext& c);
+struct MatMulAttrs : EpilogueAttrs {
+  bool transposes_b = false;  // Swaps the last two axes of b, which is then plain float32.
+  void Visit(AttributeVisitor& v) {
+    v.Field("transposes_b", transposes_b);
+    EpilogueAttrs::Visit(v);
+  }
+};
+absl::Status MatMulShape(const MatMulAttrs& attrs, ShapeContext& c);
 
 // Checks the optional bias of matmul and the convolutions.
 void CheckBias(ShapeContext& c, Dim channels);

@@ -46,7 +46,7 @@ absl::Status QuantizedMatMulShape(const Attrs& attrs, ShapeContext& c) {
   Dim rows = 1;
   for (int axis = 0; axis + 1 < c.rank(0); ++axis) rows = rows * c.size(0, axis);
   VMEXE_RETURN_IF_ERROR(CheckParameters(attrs, rows, c));
-  return MatMulShape(attrs, c);
+  return MatMulShape({}, c);
 }
 
 absl::Status QuantizedConvShape(const Attrs& attrs, ShapeContext& c) {

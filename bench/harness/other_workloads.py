@@ -14,7 +14,7 @@ from zoo.agreement import Outputs, check_distance, check_steps
 from zoo.pictures import picture
 from zoo.requests import Feeds, between
 
-from harness.workloads import FLOAT32, Workload, single, text_detection
+from harness.workloads import FLOAT32, Workload, single, sound, text_detection, text_direction
 
 
 def pixels(random: Generator, height: int, width: int) -> NDArray[np.float32]:
@@ -126,16 +126,35 @@ def crowd(random: Generator) -> Feeds:
     }
 
 
+def luminance(random: Generator) -> Feeds:
+    height, width = between(random, 90, 360), between(random, 120, 480)
+    return {"IteratorGetNext": picture(random, height, width)[:1, :, :, None]}
+
+
+tensorflow = partial(Workload, group="TensorFlow", peers=("tensorflow",))
+
 TENSORFLOW = [
-    Workload(
+    tensorflow(
         "MTCNN",
-        "TensorFlow",
-        "mtcnn_nms_v3.pb",
-        single(crowd),
-        peers=("tensorflow",),
+        model="mtcnn_nms_v3.pb",
+        draw=single(crowd),
         inputs=("input", "min_size", "thresholds", "factor"),
         outputs=("prob", "landmarks", "box"),
-    )
+    ),
+    tensorflow(
+        "FSRCNN",
+        model="fsrcnn_x2.pb",
+        draw=single(luminance),
+        inputs=("IteratorGetNext",),
+        outputs=("NCHW_output",),
+    ),
+    tensorflow(
+        "Keyword spotter",
+        model="kws_lstm_while.pb",
+        draw=single(lambda random: {"Mfcc": sound(random, 1, 25, 10) * 30}),
+        inputs=("Mfcc",),
+        outputs=("labels_softmax",),
+    ),
 ]
 
 paddle = partial(
@@ -151,8 +170,6 @@ PADDLE = [
     paddle(
         "PP-OCRv2 direction, Paddle",
         model="ppocr_v2_cls/inference.pdmodel",
-        draw=single(
-            lambda random: {"x": picture(random, 48, between(random, 96, 320))[None] * 2 - 1}
-        ),
+        draw=single(text_direction),
     ),
 ]

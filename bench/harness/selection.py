@@ -5,11 +5,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.further_workloads import FURTHER
 from harness.other_workloads import BFLOAT16, PADDLE, QUANTIZED, TENSORFLOW, TFLITE
 from harness.workloads import FLOAT32, Workload
 
 SUITES = {
     "float32": FLOAT32,
+    "further": FURTHER,
     "quantized": QUANTIZED,
     "bfloat16": BFLOAT16,
     "tflite": TFLITE,

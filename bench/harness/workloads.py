@@ -106,6 +106,10 @@ def text_detection(random: Generator) -> Feeds:
     }
 
 
+def text_direction(random: Generator) -> Feeds:
+    return {"x": picture(random, 48, between(random, 96, 320))[None] * 2 - 1}
+
+
 def blazeface(random: Generator) -> Feeds:
     return {
         "input": picture(random, 256, 256)[None],

@@ -19,6 +19,13 @@ def check_outputs(actual: Outputs, expected: Outputs) -> None:
         np.testing.assert_allclose(got, want, rtol=0, atol=TOLERANCE * np.abs(want).max(initial=0))
 
 
+def mask_frames(boxes: NDArray[Any]) -> NDArray[Any]:
+    """The whole pixels that torchvision pastes masks into. A rounding error can move one."""
+    low, high = boxes[:, :2], boxes[:, 2:]
+    centres, halves = (low + high) / 2, (high - low) / 2 * np.float32(30 / 28)
+    return np.concatenate([centres - halves, centres + halves], axis=1).astype(int)
+
+
 def check_detections(actual: Outputs, expected: Outputs) -> None:
     """For boxes, labels, scores and masks. Detections of nearly equal scores may swap places."""
     check_outputs(actual[2:3], expected[2:3])
@@ -29,7 +36,10 @@ def check_detections(actual: Outputs, expected: Outputs) -> None:
         np.argmin(np.abs(boxes - box).sum(1) + 1e6 * (labels != label))
         for box, label in zip(wanted_boxes, wanted_labels, strict=True)
     ]
-    check_outputs([output[order] for output in actual], expected)
+    actual = [output[order] for output in actual]
+    check_outputs(actual[:3], expected[:3])
+    alike = (mask_frames(actual[0]) == mask_frames(expected[0])).all(axis=1)
+    check_outputs([masks[alike] for masks in actual[3:]], [masks[alike] for masks in expected[3:]])
 
 
 def check_steps(actual: Outputs, expected: Outputs) -> None:

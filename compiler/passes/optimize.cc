@@ -12,7 +12,7 @@ absl::Status Optimize(Module& module, Precision precision, const Progress& progr
   }
   FoldWeights(module, progress);
   progress("fusing", 0);
-  for (const auto pass : {HoistProducts, FuseElementwise, FuseConvBlocks}) {
+  for (const auto pass : {HoistProducts, FuseElementwise, FuseConvBlocks, AbsorbTransposes}) {
     VMEXE_ASSIGN_OR_RETURN(module, pass(module));
   }
   if (precision == Precision::kBfloat16) {

@@ -1,5 +1,7 @@
 #include "kernels/simd/float_steps.h"
 
+#include "kernels/simd/rare_steps.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/float_steps.cc"
 #include "hwy/foreach_target.h"  // Must precede highway.h.
@@ -53,24 +55,12 @@ struct Function {
   static HWY_INLINE Vec Of(Vec a, Vec b, Vec c) { return Apply<kFn>(a, b, c); }
 };
 
-template <Fn... kVectorized>
-StepFn FindAmong(Fn fn) {
-  static constexpr std::array<StepFn, kNumFns> kTable = [] {
-    std::array<StepFn, kNumFns> table = {};
-    ((table[static_cast<int>(kVectorized)] =
-          &RunStep<Function<kVectorized>, Arity(kVectorized), float, float, float>),
-     ...);
-    return table;
-  }();
-  return kTable[static_cast<int>(fn)];
-}
-
 StepFn FindStep(Fn fn) {
   using enum Fn;
-  return FindAmong<kNegate, kAbs, kRelu, kReciprocal, kSqrt, kExp, kExpm1, kLog, kLog1p, kSoftplus,
-                   kTanh, kErf, kSigmoid, kHardSwish, kGelu, kGeluTanh, kFloor, kCeil, kRound,
-                   kRoundAway, kAdd, kSubtract, kMultiply, kDivide, kMin, kMax, kLeakyRelu, kClip,
-                   kMultiplyAdd>(fn);
+  return FindAmong<Function, float, kNegate, kAbs, kRelu, kReciprocal, kSqrt, kExp, kExpm1, kLog,
+                   kLog1p, kSoftplus, kTanh, kErf, kSigmoid, kHardSwish, kGelu, kGeluTanh, kFloor,
+                   kCeil, kRound, kRoundAway, kAdd, kSubtract, kMultiply, kDivide, kMin, kMax,
+                   kLeakyRelu, kClip, kMultiplyAdd>(fn);
 }
 
 }  // namespace
@@ -81,7 +71,10 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(FindStep);
-StepFn FloatStep(Fn fn) { return HWY_DYNAMIC_DISPATCH(FindStep)(fn); }
+StepFn FloatStep(Fn fn) {
+  const StepFn usual = HWY_DYNAMIC_DISPATCH(FindStep)(fn);
+  return usual != nullptr ? usual : RareFloatStep(fn);
+}
 
 }  // namespace vmexe
 #endif

@@ -72,16 +72,6 @@ StepFn FindComparison(Fn fn) {
   return &RunStep<Comparing<Fn::kLessEqual>, 2, uint8_t, T, T>;
 }
 
-template <Fn... kVectorized>
-StepFn FindAmong(Fn fn) {
-  StepFn step = nullptr;
-  ((step = fn == kVectorized
-               ? &RunStep<Function<kVectorized>, Arity(kVectorized), int32_t, int32_t, int32_t>
-               : step),
-   ...);
-  return step;
-}
-
 template <typename From>
 StepFn FindConversion(const Chain::Step& step) {
   if (step.fn == Fn::kDequantize) return &RunStep<Dequantizing, 3, float, From, float>;
@@ -107,8 +97,8 @@ StepFn FindStep(const Chain::Step& step, DType dtype) {
   if (dtype == DType::kUint8) return FindConversion<uint8_t>(step);
   if (dtype != DType::kInt32) return nullptr;
   return step.fn == kCast ? FindConversion<int32_t>(step)
-                          : FindAmong<kAdd, kSubtract, kMultiply, kMultiplyAdd, kMin, kMax, kClip,
-                                      kBitXor, kRescale>(step.fn);
+                          : FindAmong<Function, int32_t, kAdd, kSubtract, kMultiply, kMultiplyAdd,
+                                      kMin, kMax, kClip, kBitXor, kRescale>(step.fn);
 }
 
 }  // namespace

@@ -29,20 +29,29 @@ HWY_INLINE const float* SegmentOf(const BlockProduct& p, int64_t segment, int64_
 void MultiplyByColumn(const BlockProduct& p) {
   HWY_ALIGN float column[kMaxColumnDepth];
   for (int64_t k = 0; k < p.segments * p.segment_length; ++k) column[k] = p.b.data[k * kPanelWidth];
-  for (int64_t row = 0; row < p.rows; ++row) {
-    Vec sum = hn::Zero(kFloats);
+  constexpr int kRows = 4;
+  for (int64_t first = 0; first < p.rows; first += kRows) {
+    Vec sums[kRows];
+    Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA { sums[kRow] = hn::Zero(kFloats); });
     for (int64_t segment = 0; segment < p.segments; ++segment) {
-      const float* a = SegmentOf(p, segment, row);
-      const float* b = column + segment * p.segment_length;
+      const float* a[kRows];
+      for (int i = 0; i < kRows; ++i) a[i] = SegmentOf(p, segment, std::min(first + i, p.rows - 1));
       ForEachVector(p.segment_length, [&](int64_t k, auto access) VMEXE_SIMD_LAMBDA {
-        sum = hn::MulAdd(access.Load(a + k), access.Load(b + k), sum);
+        const Vec weights = Pinned(access.Load(column + segment * p.segment_length + k));
+        Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+          sums[kRow] = hn::MulAdd(access.Load(a[kRow] + k), weights, sums[kRow]);
+        });
       });
     }
-    sum = hn::SumOfLanes(kFloats, sum);
-    if (p.bias != nullptr) sum += Splat(*p.bias);
-    if (p.finish.residual != nullptr) sum += Splat(p.finish.residual[row * p.out_stride]);
-    Activate<1>(p.finish.activation, &sum);
-    p.out[row * p.out_stride] = hn::GetLane(sum);
+    Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+      if (first + kRow >= p.rows) return;
+      const int64_t place = (first + kRow) * p.out_stride;
+      Vec sum = hn::SumOfLanes(kFloats, sums[kRow]);
+      if (p.bias != nullptr) sum += Splat(*p.bias);
+      if (p.finish.residual != nullptr) sum += Splat(p.finish.residual[place]);
+      Activate<1>(p.finish.activation, &sum);
+      p.out[place] = hn::GetLane(sum);
+    });
   }
 }
 

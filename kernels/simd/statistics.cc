@@ -60,19 +60,27 @@ struct Reducer {
     return hn::GetLane(Fold(kLanes, [&](int64_t i) VMEXE_SIMD_LAMBDA { return Splat(lanes[i]); }));
   }
 
-  static float Row(const float* row, int64_t length) {
+  static HWY_INLINE float Row(const float* row, int64_t length) {
     return Over(length,
                 [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA { return access.Load(row + i); });
   }
 
+  static void Rows(const float* in, int64_t rows, int64_t length, float* out) {
+    for (int64_t row = 0; row < rows; ++row) out[row] = Row(in + row * length, length);
+  }
+
+  // Long rows are read a few at a time, as streams that the hardware can follow.
   static void Columns(const float* in, int64_t rows, int64_t row_stride, int64_t columns,
                       float* out) {
-    ForEachVector(columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
-      access.Store(
-          Fold(rows, [&](int64_t row)
-                         VMEXE_SIMD_LAMBDA { return access.Load(in + row * row_stride + column); }),
-          out + column);
-    });
+    const int64_t band = row_stride > 64 && rows > 32 ? 16 : rows;
+    for (int64_t first = 0; first < rows; first += band, in += band * row_stride) {
+      ForEachVector(columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
+        const Vec total = Fold(std::min(band, rows - first), [&](int64_t row) VMEXE_SIMD_LAMBDA {
+          return access.Load(in + row * row_stride + column);
+        });
+        access.Store(first == 0 ? total : Combine(access.Load(out + column), total), out + column);
+      });
+    }
   }
 };
 
@@ -86,9 +94,8 @@ HWY_INLINE auto VisitReducer(Reduction kind, const Visitor& visit) {
   return kind == Reduction::kMax ? visit(Maximum()) : visit(Sum());
 }
 
-float RowReduction(Reduction kind, const float* row, int64_t length) {
-  return VisitReducer(kind,
-                      [&](auto reducer) VMEXE_SIMD_LAMBDA { return reducer.Row(row, length); });
+void RowReduction(Reduction kind, const float* in, int64_t rows, int64_t length, float* out) {
+  VisitReducer(kind, [&](auto reducer) VMEXE_SIMD_LAMBDA { reducer.Rows(in, rows, length, out); });
 }
 
 void ColumnReduction(Reduction kind, const float* in, int64_t rows, int64_t row_stride,
@@ -129,7 +136,12 @@ HWY_INLINE void SoftmaxOf(const float* in, Vec largest, bool log, const Summer& 
 void RowSoftmax(const float* in, int64_t length, bool log, float* out) {
   SoftmaxOf(
       in, Splat(Maximum::Row(in, length)), log,
-      [&](const auto& term) VMEXE_SIMD_LAMBDA { return Splat(Sum::Over(length, term)); },
+      [&](const auto& term) VMEXE_SIMD_LAMBDA {
+        return Splat(Sum::Over(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+          __builtin_prefetch(in + length + i, 0, 2);  // The next row comes while this one computes.
+          return term(i, access);
+        }));
+      },
       [&](const auto& body) VMEXE_SIMD_LAMBDA { ForEachVector(length, body); }, out);
 }
 
@@ -171,25 +183,6 @@ void RowsScaledSoftmax(const Scores scores, float scale, const float* mask, int6
   }
 }
 
-void RowDotProducts(const float* vector, const float* matrix, int64_t stride, int64_t rows,
-                    int64_t columns, float* out) {
-  for (int64_t row = 0; row < rows; ++row, matrix += stride) {
-    out[row] = Sum::Over(columns, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-      return access.Load(vector + i) * access.Load(matrix + i);
-    });
-  }
-}
-
-void ColumnWeightedSum(const float* vector, const float* matrix, int64_t stride, int64_t rows,
-                       int64_t columns, float* out) {
-  ForEachVector(columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
-    const auto term = [&](int64_t row) VMEXE_SIMD_LAMBDA {
-      return Splat(vector[row]) * access.Load(matrix + row * stride + column);
-    };
-    access.Store(Sum::Fold(rows, term), out + column);
-  });
-}
-
 void ColumnSoftmax(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log,
                    float* out) {
   ForEachVector(columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
@@ -213,6 +206,7 @@ void RowNormalization(const float* in, int64_t length, float epsilon, bool cente
   const auto count = static_cast<float>(length);
   const Vec mean = Splat(center ? Sum::Row(in, length) / count : 0.0f);
   const float squares = Sum::Over(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    __builtin_prefetch(in + length + i, 0, 2);
     const Vec deviation = access.Load(in + i) - mean;
     return deviation * deviation;
   });
@@ -230,8 +224,8 @@ HWY_AFTER_NAMESPACE();
 namespace vmexe {
 
 HWY_EXPORT(RowReduction);
-float ReduceRow(Reduction kind, const float* row, int64_t length) {
-  return HWY_DYNAMIC_DISPATCH(RowReduction)(kind, row, length);
+void ReduceRows(Reduction kind, const float* in, int64_t rows, int64_t length, float* out) {
+  HWY_DYNAMIC_DISPATCH(RowReduction)(kind, in, rows, length, out);
 }
 
 HWY_EXPORT(ColumnReduction);
@@ -249,18 +243,6 @@ HWY_EXPORT(RowsScaledSoftmax);
 void ScaledSoftmax(const Scores& scores, float scale, const float* mask, int64_t mask_row_stride,
                    int64_t mask_column_stride) {
   HWY_DYNAMIC_DISPATCH(RowsScaledSoftmax)(scores, scale, mask, mask_row_stride, mask_column_stride);
-}
-
-HWY_EXPORT(RowDotProducts);
-void DotProducts(const float* vector, const float* matrix, int64_t stride, int64_t rows,
-                 int64_t columns, float* out) {
-  HWY_DYNAMIC_DISPATCH(RowDotProducts)(vector, matrix, stride, rows, columns, out);
-}
-
-HWY_EXPORT(ColumnWeightedSum);
-void WeightedSum(const float* vector, const float* matrix, int64_t stride, int64_t rows,
-                 int64_t columns, float* out) {
-  HWY_DYNAMIC_DISPATCH(ColumnWeightedSum)(vector, matrix, stride, rows, columns, out);
 }
 
 HWY_EXPORT(ColumnSoftmax);

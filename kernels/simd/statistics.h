@@ -9,7 +9,7 @@
 namespace vmexe {
 
 // In both, kMean gives the sum.
-float ReduceRow(Reduction kind, const float* row, int64_t length);
+void ReduceRows(Reduction kind, const float* in, int64_t rows, int64_t length, float* out);
 void ReduceColumns(Reduction kind, const float* in, int64_t rows, int64_t row_stride,
                    int64_t columns, float* out);
 
@@ -33,12 +33,6 @@ struct Scores {
 // 0 broadcasts it.
 void ScaledSoftmax(const Scores& scores, float scale, const float* mask, int64_t mask_row_stride,
                    int64_t mask_column_stride);
-
-// A vector times the transpose of a matrix whose rows are `stride` apart, and times the matrix.
-void DotProducts(const float* vector, const float* matrix, int64_t stride, int64_t rows,
-                 int64_t columns, float* out);
-void WeightedSum(const float* vector, const float* matrix, int64_t stride, int64_t rows,
-                 int64_t columns, float* out);
 
 }  // namespace vmexe
 

@@ -8,6 +8,8 @@
 #define VMEXE_KERNELS_SIMD_STEPS_INL_H_
 #endif
 
+#include <array>
+
 #include "kernels/simd/integers-inl.h"
 #include "kernels/step.h"
 #include "shape_funcs/chain.h"
@@ -66,6 +68,18 @@ void RunStep(const Strip* arguments, const Strip& out_strip, int64_t rows, int64
       }
     });
   }
+}
+
+// The step for Function<fn> on elements of T, or null if `fn` is not listed.
+template <template <Fn> typename Function, typename T, Fn... kListed>
+StepFn FindAmong(Fn fn) {
+  static constexpr std::array<StepFn, kNumFns> kTable = [] {
+    std::array<StepFn, kNumFns> table = {};
+    ((table[static_cast<int>(kListed)] = &RunStep<Function<kListed>, Arity(kListed), T, T, T>),
+     ...);
+    return table;
+  }();
+  return kTable[static_cast<int>(fn)];
 }
 
 }  // namespace vmexe::HWY_NAMESPACE

@@ -167,12 +167,16 @@ HWY_INLINE Vec Exp(Vec x) {
   const Vec r = hn::MulAdd(n, Splat(2.12194440e-4f), hn::MulAdd(n, Splat(-0.693359375f), x));
   const Vec series = Polynomial(r, 1.0f, 1.0f, 0.499999934f, 0.166665205f, 0.0416683899f,
                                 0.00836873829f, 0.00138145677f);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return Vec{_mm512_maskz_scalef_ps(0xFFFF, series.raw, n.raw)};
+#else
   // 2^n comes in two halves, since it may itself overflow or be subnormal.
   const auto biased =
       hn::BitCast(kInts, shifted) - hn::BitCast(kInts, rounder) + hn::Set(kInts, 2 * 127);
   const auto half = hn::ShiftRight<1>(biased);
   return series * hn::BitCast(kFloats, hn::ShiftLeft<23>(half)) *
          hn::BitCast(kFloats, hn::ShiftLeft<23>(biased - half));
+#endif
 }
 
 // 2^x, for x up to 0. It is 0 where it would be subnormal.
@@ -232,11 +236,11 @@ HWY_INLINE Vec Erf(Vec x) {
   const Vec magnitude = AtMost(hn::Abs(x), Splat(4.0f));
   const Vec near = x * Polynomial(x * x, 1.12837917f, -0.376126258f, 0.112835851f, -0.0268538112f,
                                   0.00518832623f, -0.000801017945f, 7.85381008e-05f);
-  const Vec log_complement =
-      Polynomial(magnitude, -0.000726853502f, -1.12548592f, -0.640873634f, -0.100677503f,
-                 0.0206463074f, -0.00264246516f, 0.000154534163f);
+  const Vec log2_complement =
+      Polynomial(magnitude, -0.00104862794f, -1.62373296f, -0.924585214f, -0.145246934f,
+                 0.0297863253f, -0.00381227138f, 0.000222945671f);
   return hn::IfThenElse(hn::Gt(magnitude, Splat(1.0f)),
-                        hn::CopySign(Splat(1.0f) - Exp(log_complement), x), near);
+                        hn::CopySign(Splat(1.0f) - Exp2OfNonPositive(log2_complement), x), near);
 }
 
 // The polynomial is the logarithm of the normal distribution's tail.

@@ -1,7 +1,6 @@
 #include "kernels/simd/window_rows.h"
 
 #include <algorithm>
-#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/simd/window_rows.cc"
@@ -197,12 +196,6 @@ HWY_NOINLINE void SlideWindow(const WindowAxis x, const PixelRun run, const Dept
   });
 }
 
-// The first real row under a run's windows, counted through the batch, or 0 if there is none.
-int64_t FirstRow(const WindowGeometry& g, const PixelRun& run, TapRange taps) {
-  return taps.count() == 0 ? 0
-                           : run.plane * g.y.input + g.y.Origin(run.y) + taps.begin * g.y.dilation;
-}
-
 void DepthwisePixels(const Depthwise& d, const PixelRun& run, const Finish& finish, float* out,
                      int64_t second_row) {
   const WindowGeometry& g = d.g;
@@ -210,7 +203,7 @@ void DepthwisePixels(const Depthwise& d, const PixelRun& run, const Finish& fini
   const int64_t channels = g.input_channels;
   const int64_t row_size = g.x.input * channels;
 
-  const DepthwiseTile tile = {d.input.data + d.input.PlaceOf(FirstRow(g, run, taps)) * row_size,
+  const DepthwiseTile tile = {d.input.data + d.input.PlaceOf(FirstRealRow(g, run)) * row_size,
                               d.input.data + d.input.rows * row_size,
                               d.input.rows * row_size,
                               d.weights + taps.begin * g.x.kernel * channels,
@@ -234,74 +227,37 @@ void DepthwisePixels(const Depthwise& d, const PixelRun& run, const Finish& fini
   RunDepthwiseTiles<0, 0>(g.x, run, tile);
 }
 
-// Square windows that lie wholly inside the image. `rows` are at the first of them.
-template <int kSize>
-void MaxPoolInside(const float* const* rows, int64_t step, int64_t channels, int64_t pixels,
-                   float* out) {
-  for (int64_t offset = 0; pixels > 0; --pixels, offset += step, out += channels) {
-    ForEachVector(channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
-      Vec result;
-      Unrolled<kSize * kSize>([&]<int kTap>() VMEXE_SIMD_LAMBDA {
-        const Vec value =
-            Pinned(access.Load(rows[kTap / kSize] + offset + kTap % kSize * channels + channel));
-        result = kTap == 0 ? value : Larger(result, value);
+template <int kRows>
+HWY_INLINE void ChannelwiseTile(const BlockProduct& p, int64_t row) {
+  ForEachVector(p.end_column - p.first_column, [&](int64_t offset, auto access) VMEXE_SIMD_LAMBDA {
+    const int64_t channel = p.first_column + offset;
+    Vec sums[kRows];
+    Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+      sums[kRow] = p.bias != nullptr ? access.Load(p.bias + channel) : hn::Zero(kFloats);
+      if (p.finish.residual != nullptr)
+        sums[kRow] += access.Load(p.finish.residual + (row + kRow) * p.out_stride + channel);
+    });
+    for (int64_t segment = 0; segment < p.segments; ++segment) {
+      const int64_t depth =
+          p.segment_depths != nullptr ? p.segment_depths[segment] : segment * p.segment_length;
+      const Vec weights = Pinned(access.Load(p.b.data + depth + channel));
+      const float* const* pixels = p.table + segment * p.rows + row;
+      Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+        sums[kRow] = hn::MulAdd(access.Load(pixels[kRow] + channel), weights, sums[kRow]);
       });
-      access.Store(result, out + channel);
-    });
-  }
-}
-
-template <bool kMax>
-void PoolPixels(const WindowGeometry g, const PixelRun run, Pooling kind, RowRing input,
-                float* out) {
-  const int64_t channels = g.input_channels;
-  const TapRange rows = g.y.RealTaps(run.y);
-  const float* first_row =
-      input.data + input.PlaceOf(FirstRow(g, run, rows)) * g.x.input * channels;
-  const int64_t ring_size = input.rows * g.x.input * channels;
-  const int64_t row_stride = g.y.dilation * g.x.input * channels;
-  const auto row_at = [&](int64_t tap) {
-    const float* row = first_row + tap * row_stride;
-    return row < input.data + ring_size ? row : row - ring_size;
-  };
-  const bool is_usual = kMax && rows.count() == g.x.kernel && g.x.dilation == 1 &&
-                        (g.x.kernel == 2 || g.x.kernel == 3);
-  for (int64_t x = run.first_x; x < run.end_x; ++x, out += channels) {
-    const TapRange taps = g.x.RealTaps(x);
-    if (is_usual && taps.count() == g.x.kernel) {
-      const int64_t pixels =
-          std::min(run.end_x - x, (g.x.input - g.x.kernel - g.x.Origin(x)) / g.x.stride + 1);
-      const float* corners[] = {row_at(0), row_at(1), row_at(2)};
-      for (const float*& corner : corners) corner += g.x.Origin(x) * channels;
-      (g.x.kernel == 2 ? MaxPoolInside<2> : MaxPoolInside<3>)(corners, g.x.stride * channels,
-                                                              channels, pixels, out);
-      x += pixels - 1;
-      out += (pixels - 1) * channels;
-      continue;
     }
-    const bool empty = rows.count() == 0 || taps.count() == 0;
-    const Vec initial = Splat(!kMax   ? 0.0f
-                              : empty ? std::numeric_limits<float>::lowest()
-                                      : -kInfinity);
-    const Vec divisor = Splat(kMax ? 1.0f : static_cast<float>(PoolDivisor(g, kind, run.y, x)));
-    ForEachVector(channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
-      Vec result = initial;
-      for (int64_t r = 0; r < rows.count(); ++r) {
-        const float* row = row_at(r);
-
-        for (int64_t tap = taps.begin; tap < taps.end; ++tap) {
-          const Vec value =
-              access.Load(row + (g.x.Origin(x) + tap * g.x.dilation) * channels + channel);
-          result = kMax ? Larger(result, value) : result + value;
-        }
-      }
-      access.Store(kMax ? result : result / divisor, out + channel);
+    Activate<kRows>(p.finish.activation, sums);
+    Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+      access.Store(sums[kRow], p.out + (row + kRow) * p.out_stride + channel);
     });
-  }
+  });
 }
 
-void Pool(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input, float* out) {
-  (kind == Pooling::kMax ? PoolPixels<true> : PoolPixels<false>)(g, run, kind, input, out);
+void Channelwise(const BlockProduct& given) {
+  const BlockProduct p = given;
+  int64_t row = 0;
+  for (; row + 8 <= p.rows; row += 8) ChannelwiseTile<8>(p, row);
+  for (; row < p.rows; ++row) ChannelwiseTile<1>(p, row);
 }
 
 }  // namespace
@@ -317,10 +273,9 @@ void DepthwiseRun(const Depthwise& depthwise, const PixelRun& run, const Finish&
   HWY_DYNAMIC_DISPATCH(DepthwisePixels)(depthwise, run, finish, out, second_row);
 }
 
-HWY_EXPORT(Pool);
-void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input,
-             float* out) {
-  HWY_DYNAMIC_DISPATCH(Pool)(g, run, kind, input, out);
+HWY_EXPORT(Channelwise);
+void MultiplyChannelwise(const BlockProduct& product) {
+  HWY_DYNAMIC_DISPATCH(Channelwise)(product);
 }
 
 }  // namespace vmexe

@@ -1,10 +1,11 @@
-// Windows that treat each channel alone, over one run of output pixels.
+// Depthwise convolution, over one run of output pixels.
 #ifndef VMEXE_KERNELS_SIMD_WINDOW_ROWS_H_
 #define VMEXE_KERNELS_SIMD_WINDOW_ROWS_H_
 
 #include <cstdint>
 
 #include "kernels/finish.h"
+#include "kernels/simd/microkernel.h"
 #include "kernels/window_geometry.h"
 
 namespace vmexe {
@@ -28,22 +29,14 @@ inline bool CanPairRows(const WindowGeometry& g, int64_t y) {
          g.y.Origin(y) + 4 <= g.y.input;
 }
 
-// In both, `out` is the run's first pixel. Unless `second_row` is 0, the pixels below the run
+// `out` is the run's first pixel. Unless `second_row` is 0, the pixels below the run
 // are computed too, and lie so much further on.
 void DepthwiseRun(const Depthwise& depthwise, const PixelRun& run, const Finish& finish, float* out,
                   int64_t second_row = 0);
-void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input, float* out);
 
-// What the sum of a window is divided by.
-inline int64_t PoolDivisor(const WindowGeometry& g, Pooling kind, int64_t y, int64_t x) {
-  if (kind == Pooling::kSum) return 1;
-  const auto counted = [&](const WindowAxis& axis, int64_t position) {
-    return (kind == Pooling::kAverage ? axis.RealTaps(position)
-                                      : axis.TapsWithin(position, axis.start, axis.limit))
-        .count();
-  };
-  return std::max<int64_t>(counted(g.y, y) * counted(g.x, x), 1);
-}
+// For any other depthwise window: each segment is a pixel, and each of its channels goes to that
+// column alone. B has a weight for each element of a row of A.
+void MultiplyChannelwise(const BlockProduct& product);
 
 }  // namespace vmexe
 

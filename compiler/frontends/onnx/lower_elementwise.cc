@@ -103,7 +103,12 @@ Values ThresholdedReluOperator(NodeContext& n) {
   return {ThresholdedRelu(n.Input(0), n.Real("alpha", 1))};
 }
 
-Values Mish(NodeContext& n) { return {n.Input(0) * Tanh(n.Input(0).Apply(Fn::kSoftplus))}; }
+// With e for exp(x), tanh(softplus(x)) is e (e + 2) / (e (e + 2) + 2), which is 1 from x = 20 on.
+Values Mish(NodeContext& n) {
+  const Term e = Exp(Min(n.Input(0), 20));
+  const Term product = e * (e + 2);
+  return {n.Input(0) * (product / (product + 2))};
+}
 
 Values Shrink(NodeContext& n) {
   const Term x = IsFloat(n.Input(0).dtype()) ? n.Input(0) : n.Input(0).As(DType::kFloat64);

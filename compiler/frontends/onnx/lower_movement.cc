@@ -113,19 +113,22 @@ Values Range(NodeContext& n) {
   return {n.Input(0).Invoke(ops::kRange, {n.Input(1), n.Input(2)})};
 }
 
-// Each element's column minus its row.
-Term Diagonals(Term x) { return x.Size(-1).Iota() - x.Size(-2).Iota().Unsqueeze(1); }
+// For each row of the matrices, the column in which diagonal `k` crosses it.
+Term Crossings(Term x, const ir::Argument& k) {
+  const Term rows = x.Size(-2);
+  return rows.Iota().Unsqueeze(1) + Min(rows.Number(0) + k, x.Size(-1));
+}
 
 Values EyeLike(NodeContext& n) {
-  return {Diagonals(n.Input(0).WithRank(2))
-              .Equals(n.Integer("k", 0))
-              .As(n.Type("dtype", n.Input(0).dtype()))};
+  const Term x = n.Input(0).WithRank(2);
+  return {x.Size(1).Iota().Equals(Crossings(x, n.Integer("k", 0))).As(n.Type("dtype", x.dtype()))};
 }
 
 Values Trilu(NodeContext& n) {
-  const Term diagonals = Diagonals(n.Input(0));
-  const Term k = n.OptionalInput(1) ? n.Input(1) : diagonals.Number(0);
-  return {(n.Flag("upper", true) ? diagonals >= k : diagonals <= k).Where(n.Input(0), 0)};
+  const Term x = n.Input(0);
+  const Term columns = x.Size(-1).Iota();
+  const Term diagonal = n.OptionalInput(1) ? Crossings(x, n.Input(1)) : Crossings(x, 0);
+  return {(n.Flag("upper", true) ? columns >= diagonal : columns <= diagonal).Where(x, 0)};
 }
 
 Values DepthToSpace(NodeContext& n) {

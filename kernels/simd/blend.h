@@ -1,14 +1,10 @@
-// Rearranging and blending rows of 4-byte elements.
-#ifndef VMEXE_KERNELS_SIMD_SHUFFLE_H_
-#define VMEXE_KERNELS_SIMD_SHUFFLE_H_
+// Weighted sums of pixels.
+#ifndef VMEXE_KERNELS_SIMD_BLEND_H_
+#define VMEXE_KERNELS_SIMD_BLEND_H_
 
 #include <cstdint>
 
 namespace vmexe {
-
-// out[column][row] = in[row][column]. Only bits are moved.
-void TransposeMatrix(const float* in, int64_t in_stride, int64_t rows, int64_t columns, float* out,
-                     int64_t out_stride);
 
 // Each row of `out` has its own taps, and is their sum of weights[tap] * (row indices[tap] of
 // `in`).
@@ -25,6 +21,18 @@ struct WeightedPixels {
 void BlendGrid(const float* image, int64_t width, int64_t channels, WeightedPixels rows,
                WeightedPixels columns, float* out);
 
+// Points in an image, each with the 1 or 4 pixels that it is made from.
+struct CornerList {
+  static constexpr int64_t kMaxPoints = 128;
+
+  int64_t points;
+  int count;
+  const float* zeros;             // A pixel of them.
+  int32_t pixels[4][kMaxPoints];  // Below 0 for `zeros`.
+  float weights[4][kMaxPoints];
+};
+void BlendCorners(const CornerList& corners, const float* image, int64_t channels, float* out);
+
 }  // namespace vmexe
 
-#endif  // VMEXE_KERNELS_SIMD_SHUFFLE_H_
+#endif  // VMEXE_KERNELS_SIMD_BLEND_H_

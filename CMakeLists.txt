@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(vmexe VERSION 0.1.0 LANGUAGES C CXX)
+project(vmexe VERSION 1.0.0 LANGUAGES C CXX)
 
 option(VMEXE_BUILD_COMPILER "Build vmc, which needs protobuf, as does Python" ON)
 option(VMEXE_BUILD_TESTS "Build the tests and the microbenchmarks" OFF)

@@ -49,7 +49,6 @@ struct ErrorFactory {
 // NOLINTBEGIN(readability-identifier-naming): these are called like functions.
 inline constexpr ErrorFactory<ErrorKind::kTypeError> TypeError;
 inline constexpr ErrorFactory<ErrorKind::kShapeMismatch> ShapeMismatch;
-inline constexpr ErrorFactory<ErrorKind::kZeroStep> ZeroStep;
 inline constexpr ErrorFactory<ErrorKind::kOutOfRange> OutOfRange;
 inline constexpr ErrorFactory<ErrorKind::kUnsupported> Unsupported;
 inline constexpr ErrorFactory<ErrorKind::kInvalidFile> InvalidFile;

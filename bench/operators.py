@@ -8,7 +8,6 @@ A time is the best round's median, and the noise is how far the second best roun
 import argparse
 import multiprocessing
 import re
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -24,10 +23,9 @@ import onnx
 from harness.loaders import LOADERS, OURS
 from harness.report import row, table
 from harness.workloads import Workload, single
-from sweep import arithmetic, layers, movement
+from sweep import CASES
 from zoo.agreement import Outputs, check_steps
 
-CASES = [*arithmetic.CASES, *movement.CASES, *layers.CASES]
 PEERS = "onnxruntime", "openvino"
 SETTLING_SECONDS = 0.03  # For the idle threads of the engine before.
 TINY_SECONDS = 2e-6  # Below this, our time is mostly that of the call.
@@ -153,10 +151,7 @@ def main() -> None:
         }
         for number, case in enumerate(CASES):
             if re.search(arguments.only, str(case)):
-                try:
-                    results.append(measure(number, engines, arguments))
-                except Exception as e:
-                    print("FAIL", case, str(e)[:200], file=sys.stderr)
+                results.append(measure(number, engines, arguments))
     results.sort(key=lambda result: result.ratio)
     titles = [f"{LOADERS[name].title} (µs)" for name in (OURS, *PEERS)]
     print(table(["Case", *titles, "Ratio", "Noise"], (result.row() for result in results)))

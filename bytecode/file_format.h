@@ -19,7 +19,7 @@ static_assert(std::endian::native == std::endian::little);
 
 // The high bit and the line ending show up damage from a text-mode transfer.
 inline constexpr absl::string_view kFileMagic("\x89VMEXE\r\n", 8);
-inline constexpr uint64_t kFormatVersion = 0;
+inline constexpr uint64_t kFormatVersion = 1;
 
 // Checksums are XXH3-64.
 struct FileHeader {

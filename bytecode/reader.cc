@@ -147,8 +147,9 @@ absl::StatusOr<FileHeader> ReadHeader(absl::string_view file) {
   if (file.size() < sizeof(header)) return InvalidFile("the file is cut off in its header");
   std::memcpy(&header, file.data(), sizeof(header));
   if (header.version != kFormatVersion) {
-    return Unsupported("the file has format version ", header.version, " and this build reads ",
-                       kFormatVersion, "; upgrade vmexe");
+    return Unsupported(
+        "the file has format version ", header.version, " and this build reads ", kFormatVersion,
+        header.version > kFormatVersion ? "; upgrade vmexe" : "; compile the model again");
   }
   const uint64_t rest = file.size() - sizeof(header);
   if (header.program_bytes > rest || header.weight_bytes != rest - header.program_bytes) {

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(vmexe_examples LANGUAGES C CXX)
 
 if(PROJECT_IS_TOP_LEVEL)
-  find_package(vmexe 0.1 REQUIRED)
+  find_package(vmexe 1.0 REQUIRED)
 endif()
 find_package(Threads REQUIRED)
 

@@ -128,10 +128,11 @@ class Attention {
       float* out = out_.Matrix(position) + row * out_.row_stride();
       const Scores block = {scores, rows, visible, score_stride_};
       const float* block_mask = mask != nullptr ? mask + row * mask_.row_stride() : nullptr;
+      float factors[kBlockRows];
       if (takes_dot_products) {
         MultiplyByTransposed({queries, q_.row_stride(), rows, depth_, k_.Matrix(position),
                               k_.column_stride(), visible, scores, score_stride_});
-        Weigh(block, block_mask);
+        Weigh(block, block_mask, factors);
         MultiplyUnpacked({scores, score_stride_, rows, visible, v_.Matrix(position),
                           v_.row_stride(), width, out, out_.row_stride()});
       } else {
@@ -141,7 +142,7 @@ class Attention {
                       .end_column = visible,
                       .out = scores,
                       .out_stride = score_stride_});
-        Weigh(block, block_mask);
+        Weigh(block, block_mask, factors);
         MultiplyRows(scores, score_stride_,
                      {.rows = rows,
                       .segment_length = visible,
@@ -150,6 +151,7 @@ class Attention {
                       .out = out,
                       .out_stride = out_.row_stride()});
       }
+      if (visible > 0) ScaleRows({out, rows, width, out_.row_stride()}, factors);
     }
   }
 
@@ -169,13 +171,14 @@ class Attention {
     return visible;
   }
 
-  void Weigh(const Scores& scores, const float* mask) const {
+  void Weigh(const Scores& scores, const float* mask, float* factors) const {
     if (scores.length == 0) return;
-    ScaledSoftmax(scores, attrs_.scale, mask, mask_.row_stride(), mask_.column_stride());
+    ScaledSoftmax(scores, attrs_.scale, mask, mask_.row_stride(), mask_.column_stride(), factors);
     // One NaN among a row's scores makes all its weights NaN.
     for (int64_t i = 0; attrs_.nan_is_zero && i < scores.rows; ++i) {
-      float* row = scores.data + i * scores.stride;
-      if (std::isnan(row[0])) std::fill_n(row, scores.length, 0.0f);
+      if (!std::isnan(factors[i])) continue;
+      std::fill_n(scores.data + i * scores.stride, scores.length, 0.0f);
+      factors[i] = 1;
     }
   }
 

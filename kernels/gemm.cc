@@ -47,7 +47,8 @@ GemmTiling::GemmTiling(const Sizes& sizes, const Multiplier& multiplier, int thr
   } else if (multiplier.pairs() || sizes.depth * sizes.columns > kL2Floats) {
     block_rows_ = max_block_rows;
   } else {
-    const int64_t fitting = kL1Floats / (sizes.depth + sizes.columns * sizes.groups);
+    const int64_t fitting =
+        kL1Floats / (std::min(sizes.depth, sizes.fresh_words) + sizes.columns * sizes.groups);
     block_rows_ = std::clamp(fitting - fitting % kRowGrain, 2 * kRowGrain, max_block_rows);
   }
 }

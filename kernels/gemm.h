@@ -32,6 +32,8 @@ class GemmTiling {
     int64_t depth = 0;
     int64_t columns = 0;
     int64_t groups = 1;
+    // What each further row adds to the input that is read, if that is less than `depth`.
+    int64_t fresh_words = kMaxElements;
     // Above 1 if a further thread pays sooner than for floats.
     double eagerness = 1;
   };

@@ -70,7 +70,7 @@ class Cumulator {
 
   // The totals stay in registers, and several at once hide the wait for each.
   template <int kLines>
-  void AlongLines(int64_t line) const {
+  [[gnu::always_inline]] void AlongLines(int64_t line) const {
     constexpr int64_t kBetweenLooks = 1 << 16;
     const int64_t step = step_;
     const int64_t lag = attrs_.exclusive * step;

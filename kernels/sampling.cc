@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "kernels/interpolation.h"
 #include "kernels/parallel.h"
@@ -30,7 +29,7 @@ class Taps {
 
   void AddAxis(const SampleAttrs& attrs, double x, int64_t size) {
     const auto last = static_cast<double>(size - 1);
-    const double margin = attrs.corners_are_centres ? 0 : 0.5;
+    const double margin = attrs.corners_are_centers ? 0 : 0.5;
     const auto bring_inside = [&](double position) {
       if (attrs.outside == Outside::kZeros || (position >= -margin && position <= last + margin))
         return position;
@@ -76,40 +75,50 @@ class Taps {
 // The usual case: planes of float32, with pixel numbers that floats hold exactly.
 bool HasCorners(const SampleAttrs& attrs, const TensorView& image) {
   return image.dtype == DType::kFloat32 && image.rank() == 4 && image.shape.Count(1, 3) > 0 &&
-         image.shape.Count(1, 3) < 1 << 24 && attrs.interpolation != Interpolation::kCubic &&
+         image.shape.Count(1, 3) < 1 << 23 && attrs.interpolation != Interpolation::kCubic &&
          (attrs.outside == Outside::kZeros || attrs.outside == Outside::kEdge);
 }
+
+// For each point, its two neighbours along one axis. Those outside get no weight and lie at -1.
+struct Neighbours {
+  template <bool kNearest>
+  void Find(const float* __restrict points, int64_t count, float size, bool takes_edge) {
+    const float least = takes_edge ? 0 : -2;
+    const float most = takes_edge ? size - 1 : size + 1;
+    for (int64_t i = 0; i < count; ++i) {
+      const float x = std::min(std::max(points[2 * i], least), most);
+      const float low = kNearest ? std::nearbyint(x) : std::floor(x);
+      const float high = std::min(low + 1, most);
+      const auto inside = [size](float position, float value, float otherwise) {
+        const float if_above = position >= 0 ? value : otherwise;
+        return position < size ? if_above : otherwise;
+      };
+      positions[0][i] = inside(low, low, -1);
+      positions[1][i] = inside(high, high, -1);
+      weights[0][i] = inside(low, kNearest ? 1 : low + 1 - x, 0);
+      weights[1][i] = inside(high, x - low, 0);
+    }
+  }
+
+  float positions[2][CornerList::kMaxPoints];
+  float weights[2][CornerList::kMaxPoints];
+};
 
 template <bool kNearest>
 void FindCorners(const float* points, float height, float width, bool takes_edge,
                  CornerList* list) {
-  struct Tap {
-    float position;  // -1 if outside.
-    float weight;
-  };
-  const auto taps = [takes_edge](float x, float size) {
-    x = takes_edge ? std::min(std::max(x, 0.0f), size - 1) : x;
-    const float low = kNearest ? std::nearbyint(x) : std::floor(x);
-    const float high = takes_edge ? std::min(low + 1, size - 1) : low + 1;
-    const auto tap = [size](float position, float weight) {
-      const bool inside = (position >= 0) & (position < size);
-      return Tap{inside ? position : -1, inside ? weight : 0};
-    };
-    return std::pair{tap(low, kNearest ? 1 : low + 1 - x), tap(high, x - low)};
-  };
-  for (int64_t i = 0, count = list->points; i < count; ++i) {
-    const auto put = [&](int corner, Tap y, Tap x) {
-      list->pixels[corner][i] =
-          static_cast<int32_t>(x.position < 0 ? -1 : y.position * width + x.position);
-      list->weights[corner][i] = y.weight * x.weight;
-    };
-    const auto [top, bottom] = taps(points[2 * i], height);
-    const auto [left, right] = taps(points[2 * i + 1], width);
-    put(0, top, left);
-    if (kNearest) continue;
-    put(1, top, right);
-    put(2, bottom, left);
-    put(3, bottom, right);
+  const int64_t count = list->points;
+  Neighbours y;
+  Neighbours x;
+  y.Find<kNearest>(points, count, height, takes_edge);
+  x.Find<kNearest>(points + 1, count, width, takes_edge);
+  for (int corner = 0; corner < (kNearest ? 1 : 4); ++corner) {
+    for (int64_t i = 0; i < count; ++i) {
+      const float column = x.positions[corner % 2][i];
+      const float pixel = y.positions[corner / 2][i] * width + column;
+      list->pixels[corner][i] = static_cast<int32_t>(column < 0 ? -1 : pixel);
+      list->weights[corner][i] = y.weights[corner / 2][i] * x.weights[corner % 2][i];
+    }
   }
 }
 

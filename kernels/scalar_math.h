@@ -46,13 +46,14 @@ To Convert(From value) {
 
 template <typename T>
 T Divide(T a, T b) {
-  if constexpr (std::is_integral_v<T>) {
-    const bool negates = std::is_signed_v<T> && b == static_cast<T>(-1);
-    // Doubles give the exact quotient of smaller integers, and can be divided in vectors.
-    using Exact = std::conditional_t<sizeof(T) == 8, T, double>;
-    const T divisor = b == 0 || negates ? 1 : b;
-    const auto quotient = static_cast<T>(static_cast<Exact>(a) / static_cast<Exact>(divisor));
-    return b == 0 ? 0 : static_cast<T>(negates ? -Wrapping(quotient) : Wrapping(quotient));
+  if constexpr (std::is_integral_v<T> && sizeof(T) < 8) {
+    // Doubles give the exact quotient of these, and can be divided in vectors.
+    const auto quotient =
+        static_cast<int64_t>(static_cast<double>(a) / static_cast<double>(b + (b == 0)));
+    return static_cast<T>(Wrapping(static_cast<T>(quotient)) & -uint32_t{b != 0});
+  } else if constexpr (std::is_integral_v<T>) {
+    if (b == 0) return 0;
+    if (std::is_signed_v<T> && b == static_cast<T>(-1)) return static_cast<T>(-Wrapping(a));
   }
   return static_cast<T>(a / b);
 }

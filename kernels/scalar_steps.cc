@@ -202,7 +202,7 @@ struct Plain {
   }
 };
 struct Bool {
-  static uint8_t Read(uint8_t stored) { return stored != 0; }
+  static uint8_t Read(uint8_t stored) { return std::min<uint8_t>(stored, 1); }
   template <typename From>
   static uint8_t Write(From value) {
     return value != 0;

@@ -82,27 +82,31 @@ struct ColumnLists {
         Key* keys = lists->keys + rank * stride;
         Key* places = lists->places + rank * stride;
         const bool is_empty = rank == seen;
-        const auto offer = [&](const auto& candidate) {
-          for (int64_t i = 0; i < columns; ++i) {
-            const Key key = key_of(row[i]);
-            const auto [new_key, new_place] = candidate(i, key);
-            const Key old_key = keys[i];
-            const Key old_place = places[i];
-            const bool enters = is_empty | (key > old_key);
-            keys[i] = enters ? new_key : old_key;
-            places[i] = enters ? new_place : old_place;
-          }
-        };
         if (rank == 0) {
-          offer([&](int64_t /*i*/, Key key) { return std::pair{key, place}; });
-        } else {  // If it beats the entry above too, that one moves down.
-          offer([&](int64_t i, Key key) {
-            const Key above = keys[i - stride];
-            const Key its_place = places[i - stride];
-            return std::pair{std::min(key, above), key > above ? its_place : place};
-          });
+          Offer<true>(row, columns, key_of, place, is_empty, nullptr, nullptr, keys, places);
+        } else {
+          Offer<false>(row, columns, key_of, place, is_empty, keys - stride, places - stride, keys,
+                       places);
         }
       }
+    }
+  }
+
+  // If an element beats the entry above too, it is that one which moves here.
+  template <bool kIsFirst>
+  static void Offer(const T* __restrict row, int64_t columns, Keys<T> key_of, Key place,
+                    bool is_empty, const Key* __restrict keys_above,
+                    const Key* __restrict places_above, Key* __restrict keys,
+                    Key* __restrict places) {
+    const auto blend = [](Key mask, Key a, Key b) { return (a & mask) | (b & ~mask); };
+    const Key always = -Key{is_empty};
+    for (int64_t i = 0; i < columns; ++i) {
+      const Key key = key_of(row[i]);
+      const Key enters = always | -Key{key > keys[i]};
+      const Key above = kIsFirst ? key : keys_above[i];
+      const Key its_place = kIsFirst ? place : blend(-Key{key > above}, places_above[i], place);
+      keys[i] = blend(enters, std::min(key, above), keys[i]);
+      places[i] = blend(enters, its_place, places[i]);
     }
   }
 

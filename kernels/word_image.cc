@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/simd/vectorized.h"
+
 namespace vmexe {
 namespace {
 
@@ -13,12 +15,15 @@ int64_t Span(const WindowAxis& axis) { return (axis.kernel - 1) * axis.dilation 
 int64_t Reach(const WindowAxis& axis) { return (axis.output - 1) * axis.stride + Span(axis); }
 bool IsPadded(const WindowAxis& axis) { return axis.start < 0 || Reach(axis) > axis.input; }
 
-const float** ListAddresses(const float* first, int64_t step, int64_t count, const float** to) {
+constexpr int64_t kAddressGrain = 8;
+
+// Writes whole grains, which may run over the end.
+void ListAddresses(const float* first, int64_t step, int64_t count, const float** to) {
   // As integers, which the compiler vectorizes.
   auto address = reinterpret_cast<uintptr_t>(first);
-  for (int64_t i = 0; i < count; ++i, address += step * sizeof(float))
+  for (int64_t i = 0, end = (count + kAddressGrain - 1) & -kAddressGrain; i < end;
+       ++i, address += step * sizeof(float))
     std::memcpy(to + i, &address, sizeof(address));
-  return to + count;
 }
 
 }  // namespace
@@ -38,8 +43,8 @@ WordImage::WordImage(const WindowGeometry* g, const MatrixStack& weights, int64_
 absl::Status WordImage::Prepare(const GemmTiling& tiling, float padding) {
   padding_ = padding;
   band_rows_ = tiling.block_rows();
-  VMEXE_ASSIGN_OR_RETURN(starts_,
-                         k_.ScratchPerWorker<const float*>(tiling.block_rows(), tiling.workers()));
+  VMEXE_ASSIGN_OR_RETURN(starts_, k_.ScratchPerWorker<const float*>(
+                                      tiling.block_rows() + kAddressGrain, tiling.workers()));
   if (g_ != nullptr) VMEXE_RETURN_IF_ERROR(PrepareWindows(tiling.block_rows()));
   if (in_place_) return absl::OkStatus();
   VMEXE_ASSIGN_OR_RETURN(
@@ -86,14 +91,12 @@ void WordImage::Locate(int64_t first_row, int64_t rows, int worker, DotProduct& 
   product = segments_;
   product.starts = starts;
   product.rows = rows;
-  const auto list = [&](const float* first, int64_t step, int64_t count) {
-    starts = ListAddresses(first, step, count, starts);
-  };
   if (g_ == nullptr) {
     if (!in_place_)
       Convert(first_row, {.runs = rows * groups_, .run_length = weights_.run}, words_[worker]);
-    return list(in_place_ ? k_.input(0).floats() + first_row * pixel_words_ : words_[worker],
-                pixel_words_, rows);
+    return Vectorized<ListAddresses>(
+        in_place_ ? k_.input(0).floats() + first_row * pixel_words_ : words_[worker], pixel_words_,
+        rows, starts);
   }
   const auto top_of = [&](int64_t pixel) {
     const int64_t row = pixel / g_->x.output;
@@ -101,11 +104,18 @@ void WordImage::Locate(int64_t first_row, int64_t rows, int worker, DotProduct& 
   };
   const int64_t top = top_of(first_row);
   const float* band = Hold(top, top_of(first_row + rows - 1) + window_rows_, worker);
-  const int64_t step = g_->x.stride * pixel_words_;
+  Vectorized<ListWindows>(this, band, top, first_row, rows, starts);
+}
+
+void WordImage::ListWindows(const WordImage* image, const float* band, int64_t top,
+                            int64_t first_row, int64_t rows, const float** starts) {
+  const int64_t step = image->g_->x.stride * image->pixel_words_;
+  const int64_t row_words = image->width_ * image->pixel_words_;
   ForEachPixelRun(
-      *g_, first_row, first_row + rows, rows, [&](const PixelRun& run, int64_t /*pixel*/) {
-        list(band + (TopRow(run.plane, run.y) - top) * width_ * pixel_words_ + run.first_x * step,
-             step, run.end_x - run.first_x);
+      *image->g_, first_row, first_row + rows, rows, [&](const PixelRun& run, int64_t pixel) {
+        ListAddresses(
+            band + (image->TopRow(run.plane, run.y) - top) * row_words + run.first_x * step, step,
+            run.end_x - run.first_x, starts + (pixel - first_row));
       });
 }
 

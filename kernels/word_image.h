@@ -35,6 +35,9 @@ class WordImage {
   absl::Status PrepareWindows(int64_t block_rows);
   // The row of the padded image under the first tap of a row of outputs.
   int64_t TopRow(int64_t plane, int64_t y) const;
+  // `band` is where row `top` lies.
+  static void ListWindows(const WordImage* image, const float* band, int64_t top, int64_t first_row,
+                          int64_t rows, const float** starts);
   // Returns where row `begin` lies.
   const float* Hold(int64_t begin, int64_t end, int worker) const;
   // Returns how many rows from `row` on it has converted: some that are alike, before `end`.

@@ -69,12 +69,12 @@ enum class Outside : uint8_t { kZeros, kEdge, kReflect };
 struct SampleAttrs {
   Interpolation interpolation = Interpolation::kLinear;
   Outside outside = Outside::kZeros;
-  bool corners_are_centres = false;  // The image ends there, and not half a pixel further.
+  bool corners_are_centers = false;  // The image ends there, and not half a pixel further.
 
   void Visit(AttributeVisitor& v) {
     v.Choice("interpolation", interpolation, {"nearest", "linear", "cubic"});
     v.Choice("outside", outside, {"zeros", "edge", "reflect"});
-    v.Field("corners_are_centres", corners_are_centres);
+    v.Field("corners_are_centers", corners_are_centers);
   }
 };
 absl::Status SampleShape(const SampleAttrs& attrs, ShapeContext& c);

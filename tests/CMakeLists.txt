@@ -11,14 +11,16 @@ add_executable(vmexe_tests
   base/base_test.cc
   shape_funcs/rules_test.cc
   kernels/conv_block_test.cc kernels/elementwise_test.cc kernels/linear_test.cc
-  kernels/movement_test.cc kernels/quantized_test.cc
+  kernels/lines_test.cc kernels/movement_test.cc kernels/quantized_test.cc
   kernels/statistics_test.cc kernels/suppression_test.cc
-  bytecode/bytecode_test.cc
+  bytecode/bytecode_test.cc format/vocabulary_test.cc
   loader/loader_test.cc
   vm/concurrency_test.cc vm/vm_test.cc
   api/c_api_test.cc)
 target_link_libraries(vmexe_tests PRIVATE
   vmexe vmexe_vm vmexe_samplers GTest::gmock GTest::gtest rapidcheck)
+target_compile_definitions(vmexe_tests PRIVATE
+  VMEXE_VOCABULARY="${CMAKE_CURRENT_SOURCE_DIR}/format/vocabulary.txt")
 add_test(NAME unit COMMAND vmexe_tests --gtest_brief=1)
 
 if(NOT VMEXE_BUILD_COMPILER)

@@ -93,7 +93,7 @@ void ReadParameters(const Json& parameters, LoadedModel& loaded) {
 
 // Triton has neither scalars nor fixed sizes of 0, and leaves the batch axis out.
 Json DimsOf(const vmexe_port& port, bool has_batch_axis) {
-  const std::string name = "'" + std::string(port.name) + "'";
+  const std::string name = std::string("'") + port.name + "'";
   if (port.rank == VMEXE_DYNAMIC)
     throw Error(VMEXE_SHAPE_MISMATCH,
                 "the rank of " + name + " is unknown, so config.pbtxt must give its dims");

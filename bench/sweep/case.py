@@ -8,7 +8,6 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import DTypeLike, NDArray
 from onnx import ModelProto, ValueInfoProto, helper, numpy_helper
-from zoo.requests import Feeds
 
 Shape = tuple[int, ...]
 
@@ -91,7 +90,7 @@ class Case:
         settings = (f"{name}={value}".replace(" ", "") for name, value in self.attributes.items())
         return " ".join([self.operator, *(str(each) for each in self.operands if each), *settings])
 
-    def arrays(self, constant: bool) -> Feeds:
+    def arrays(self, constant: bool) -> dict[str, NDArray[Any]]:
         return {
             f"x{i}": operand.draw(np.random.default_rng(i))
             for i, operand in enumerate(self.operands)

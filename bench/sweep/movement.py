@@ -114,10 +114,17 @@ def indexing() -> Iterator[Case]:
 
 
 def boxes(side: int, *shape: int) -> Operand:
+    """They cluster around 200 objects, as a detector's do."""
+
     def draw(random: Generator) -> NDArray[np.float32]:
-        corners = random.uniform(0, 0.7 * side, (*shape, 2))
-        sizes = random.uniform(0.05 * side, 0.3 * side, (*shape, 2))
-        return np.concatenate([corners, corners + sizes], -1, dtype=np.float32)
+        which = random.integers(200, size=shape)
+        sizes = random.uniform(0.02, 0.2, (200, 2))[which] * random.lognormal(0, 0.15, (*shape, 2))
+        centres = random.uniform(0.2, 0.8, (200, 2))[which] + sizes * random.normal(
+            0, 0.1, sizes.shape
+        )
+        return (
+            np.concatenate([centres - sizes / 2, centres + sizes / 2], -1, dtype=np.float32) * side
+        )
 
     return Operand((*shape, 4), np.float32, draw)
 
@@ -149,10 +156,11 @@ def resampling() -> Iterator[Case]:
         yield case(
             "RoiAlign", image(1, channels, 50, 50), boxes(50, count), indices(1, count), **pooled
         )
-    for classes, count in (1, 16), (1, 3000), (80, 2000):
+    for classes, count in (1, 16), (1, 1000), (1, 100000), (80, 1000), (80, 10000):
         scores = numbers(np.float32, 0, 1, 1, classes, count)
-        limits = literal([100]), literal([0.5], np.float32), literal([0.5], np.float32)
-        yield case("NonMaxSuppression", boxes(300, 1, count), scores, *limits)
+        for most, least in (100, 0.5), (1000000, 0.85):
+            limits = literal([most]), literal([0.5], np.float32), literal([least], np.float32)
+            yield case("NonMaxSuppression", boxes(1000, 1, count), scores, *limits)
 
 
 CASES = [*copies(), *indexing(), *resampling()]

@@ -63,7 +63,7 @@ Term SampleGrid(Term x, Term grid, int spatial, const SampleAttrs& attrs) {
   const Term shares = grid.As(x.dtype()).Reverse(-1) + 1;
   const Term sizes = x.Sizes(2).As(x.dtype());
   const Term points =
-      attrs.corners_are_centres ? shares / 2 * (sizes - 1) : (shares * sizes - 1) / 2;
+      attrs.corners_are_centers ? shares / 2 * (sizes - 1) : (shares * sizes - 1) / 2;
   return ChannelsFirst(ChannelsLast(x, spatial).Invoke(ops::kSample, {points}, attrs), spatial);
 }
 

@@ -1,5 +1,9 @@
 #include "compiler/ir/graph.h"
 
+#include <utility>
+
+#include "absl/strings/match.h"
+
 namespace vmexe {
 namespace ir {
 
@@ -32,8 +36,10 @@ Port PortFor(const std::string& name, const Type& type) {
   if (!type.shape) return port;
   port.shape.emplace();
   for (Dim dim : *type.shape) {
-    port.shape->push_back(dim.known() ? Port::Size{dim.value(), ""}
-                                      : Port::Size{Port::kDynamic, vmexe::ToString(dim)});
+    std::string label = dim.known() ? "" : vmexe::ToString(dim);
+    // A long formula tells a reader nothing.
+    if (label.size() > 80 && absl::StrContains(label, '(')) label.clear();
+    port.shape->push_back({dim.known() ? dim.value() : Port::kDynamic, std::move(label)});
   }
   return port;
 }

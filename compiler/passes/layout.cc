@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -108,7 +109,7 @@ class LayoutPropagation final : public Rewriter {
     if (node.op == &ops::kAttention) return PropagateAttention(node);
     if (!IsDeferred(node.inputs[0])) return false;
     const Deferred x = *deferred_[node.inputs[0]->id];
-    if (IsReshape(node)) return PropagateUnitAxes(node, x);
+    if (IsReshape(node)) return PropagateUnitAxes(node, x) || PropagateMerge(node, x);
     if (node.op == &ops::kReduce) return PropagateReduce(node, x);
     if (node.op == &ops::kSlice) return PropagateSlice(node, x);
     if (node.op == &ops::kPad) return PropagatePad(node, x);
@@ -204,6 +205,31 @@ class LayoutPropagation final : public Rewriter {
     }
     return Defer(node, {Reshape(builder(), x.stored, builder().PackDims(DType::kInt64, 1, sizes))},
                  order);
+  }
+
+  // A reshape that joins the last axes, as when the pixels of an image become a sequence.
+  bool PropagateMerge(const Node& node, const Deferred& x) {
+    const Dims& before = *node.inputs[0]->type.shape;
+    const Dims& after = *node.outputs[0]->type.shape;
+    const int joined = static_cast<int>(after.size()) - 1;
+    if (joined < 1 || after.size() >= before.size()) return false;
+    AxisSet absorbed;
+    Dim product = before[joined];
+    for (int axis = joined + 1; axis < std::ssize(before); ++axis) {
+      if (x.order[axis] != x.order[axis - 1] + 1) return false;
+      absorbed[axis] = true;
+      product = product * before[axis];
+    }
+    Dims expected(before.begin(), before.begin() + joined);
+    expected.push_back(product);
+    if (!Same(expected, after) || !x.stored->type.shape) return false;
+    Dims sizes = *x.stored->type.shape;
+    const auto first = sizes.begin() + x.order[joined];
+    const auto end = first + (std::ssize(before) - joined);
+    *first = std::accumulate(first + 1, end, *first, std::multiplies());
+    sizes.erase(first + 1, end);
+    return Defer(node, {Reshape(builder(), x.stored, builder().PackDims(DType::kInt64, 1, sizes))},
+                 Without(x.order, absorbed));
   }
 
   bool PropagateReduce(const Node& node, const Deferred& x) {

@@ -81,6 +81,8 @@ Value* ReduceStrength(Builder& b, const Node& node) {
   const std::optional<float> number = SingleFloat(constant);
   if (fn == Fn::kDivide) return number == 1.0f ? Apply(b, Fn::kReciprocal, {x}) : nullptr;
   if (number == 1.0f) return x;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (number == 0.5f) return x.Equals(-kInfinity).Where(kInfinity, Sqrt(x) + 0);
   if (number == 2.0f) return x * x;
   if (number == 3.0f) return x * x * x;
   return nullptr;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/ir/term.h"
@@ -139,6 +140,12 @@ class ScalingFolder final : public Rewriter {
     return product;
   }
 
+  static bool MayFill(const Type& part, const Type& whole) {
+    return part.shape && whole.HasRank(part.rank()) &&
+           std::equal(part.shape->begin(), part.shape->end(), whole.shape->begin(),
+                      [](Dim own, Dim size) { return !own.Is(1) || size.Is(1); });
+  }
+
   Value* AsQuantizedAdd(const Node& node) {
     const std::optional<Quantizing> q = AsQuantizing(node);
     const Values* terms = q ? OperandsOf(q->x, Fn::kAdd) : nullptr;
@@ -149,12 +156,14 @@ class ScalingFolder final : public Rewriter {
       const Values* source = OperandsOf((*terms)[operands.size()], Fn::kDequantize);
       const std::optional<Step> step = source != nullptr ? StepOf(*source) : std::nullopt;
       const Type& result = node.outputs[0]->type;
-      if (!step || !(*source)[0]->type.SameShape(result) ||
-          (*source)[0]->type.dtype != result.dtype)
+      if (!step || !MayFill((*source)[0]->type, result) || (*source)[0]->type.dtype != result.dtype)
         return nullptr;
       *operand = {step->zero_point, step->scale / q->scale};
       operands.push_back(Map((*source)[0]));
     }
+    // Unless they do broadcast, these are views.
+    operands[0] = builder().Invoke(ops::kExpand, {operands[0], ShapeOf(builder(), operands[1])});
+    operands[1] = builder().Invoke(ops::kExpand, {operands[1], ShapeOf(builder(), operands[0])});
     return builder().Invoke(ops::kQuantizedAdd, operands, attrs);
   }
 

@@ -72,12 +72,13 @@ void Grid(const float* image, int64_t width, int64_t channels, WeightedPixels ro
 
 template <int kCorners>
 void BlendSome(const CornerList& corners, const float* image, int64_t channels, float* out) {
-  for (int64_t point = 0; point < corners.points; ++point, out += channels) {
+  const float* const zeros = corners.zeros;
+  for (int64_t point = 0, count = corners.points; point < count; ++point, out += channels) {
     const float* pixels[kCorners];
     for (int i = 0; i < kCorners; ++i) {
       const int64_t pixel = corners.pixels[i][point];
-      const float* const choices[] = {image + pixel * channels, corners.zeros};  // No branch.
-      pixels[i] = choices[pixel < 0];
+      const float* inside = Opaque(image + pixel * channels);  // Which avoids a branch.
+      pixels[i] = pixel < 0 ? zeros : inside;
     }
     ForEachVector(channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
       Vec sum = hn::Zero(kFloats);

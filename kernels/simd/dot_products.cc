@@ -162,7 +162,91 @@ void MultiplyWithBest(const DotProduct& p) {
   });
 }
 
-void OfBytes(const DotProduct& p) { MultiplyWithBest<NativeBytes, PortableBytes>(p); }
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
+
+// With one vector of columns, loading A would take longer than the products. So two words are
+// loaded at once, the first for the even lanes and the second for the odd. A lane then has a sum
+// for its own column, and one for its neighbour's.
+class NarrowBytes {
+ public:
+  static constexpr int kRows = 8;
+  static constexpr int64_t kMaxDepth = 160;
+
+  static bool Suits(const DotProduct& p) {
+    return p.columns <= kLanes && p.rows >= 4 * kRows && p.b.depth <= kMaxDepth &&
+           NativeBytes::IsPresent();
+  }
+
+  explicit NarrowBytes(const DotProduct& p) {
+    const float* b = p.b.data;
+    for (int64_t segment = 0; segment < p.segments; ++segment) {
+      int64_t k = p.offsets[segment];
+      for (int64_t left = p.segment_length; left > 1; left -= 2, k += 2, b += 2 * kPanelWidth) {
+        const Vec first = Whole::Load(b);
+        const Vec second = Whole::Load(b + kPanelWidth);
+        weights_[2 * pairs_] = hn::OddEven(second, first);
+        weights_[2 * pairs_ + 1] = hn::Reverse2(kFloats, hn::OddEven(first, second));
+        offsets_[2 * pairs_++] = k;
+      }
+      if (p.segment_length % 2 == 0) continue;
+      offsets_[--first_single_] = k;
+      weights_[first_single_] = Whole::Load(b);
+      b += kPanelWidth;
+    }
+  }
+
+  // The last tile overlaps the one before.
+  void Multiply(const DotProduct& p) const {
+    const Partial access(p.columns);
+    const Vec bias = access.Load(p.bias);
+    for (int64_t next = 0; next < p.rows; next += kRows) {
+      const int64_t row = std::min(next, p.rows - kRows);
+      const float* a[kRows];
+      Vec own[kRows];
+      Vec owed[kRows];
+      Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+        a[kRow] = p.starts[row + kRow];
+        own[kRow] = bias;
+        owed[kRow] = hn::Zero(kFloats);
+      });
+      for (int64_t step = 0; step < 2 * pairs_; step += 2) {
+        const Vec weights[] = {Pinned(weights_[step]), Pinned(weights_[step + 1])};
+        Unrolled<kRows>([&, k = offsets_[step]]<int kRow>() VMEXE_SIMD_LAMBDA {
+          const Vec pair = SplatPair(a[kRow] + k);
+          own[kRow] = NativeBytes::MulAdd(pair, weights[0], own[kRow]);
+          owed[kRow] = NativeBytes::MulAdd(pair, weights[1], owed[kRow]);
+        });
+      }
+      for (int64_t step = first_single_; step < kMaxDepth; ++step) {
+        Unrolled<kRows>(
+            [&, k = offsets_[step], weights = weights_[step]]<int kRow>() VMEXE_SIMD_LAMBDA {
+              own[kRow] = NativeBytes::MulAdd(Splat(a[kRow][k]), weights, own[kRow]);
+            });
+      }
+      float* out = p.out + row * p.out_stride;
+      Unrolled<kRows>([&, stride = p.out_stride]<int kRow>() VMEXE_SIMD_LAMBDA {
+        access.Store(AsFloats(AsInts(own[kRow]) + AsInts(hn::Reverse2(kFloats, owed[kRow]))), out);
+        out = Opaque(out + stride);
+      });
+    }
+  }
+
+ private:
+  // Pairs fill these from the front, and the odd words at the ends of segments from the back.
+  Vec weights_[kMaxDepth];
+  int64_t offsets_[kMaxDepth];
+  int64_t pairs_ = 0;
+  int64_t first_single_ = kMaxDepth;
+};
+
+#endif
+
+void OfBytes(const DotProduct& p) {
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
+  if (NarrowBytes::Suits(p)) return NarrowBytes(p).Multiply(p);
+#endif
+  MultiplyWithBest<NativeBytes, PortableBytes>(p);
+}
 void OfBfloat16s(const DotProduct& p) { MultiplyWithBest<NativeBfloat16s, PortableBfloat16s>(p); }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "kernels/simd/narrow_product.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/tensor.h"
 
@@ -53,12 +52,6 @@ void MultiplyByColumn(const BlockProduct& p) {
       p.out[place] = hn::GetLane(sum);
     });
   }
-}
-
-HWY_INLINE Vec SplatPair(const float* pair) {
-  double bits;
-  std::memcpy(&bits, pair, sizeof(bits));
-  return hn::BitCast(kFloats, hn::Set(hn::Repartition<double, Floats>(), bits));
 }
 
 // A tile takes two steps of the depth at once: even lanes see the first element of A, and odd

@@ -147,7 +147,7 @@ void RowSoftmax(const float* in, int64_t length, bool log, float* out) {
 
 // Each step goes over all rows, so that their latencies overlap.
 void RowsScaledSoftmax(const Scores scores, float scale, const float* mask, int64_t mask_row_stride,
-                       int64_t mask_column_stride) {
+                       int64_t mask_column_stride, float* factors) {
   float largest[Scores::kMaxRows];
   for (int64_t r = 0; r < scores.rows; ++r) {
     float* row = scores.data + r * scores.stride;
@@ -164,7 +164,7 @@ void RowsScaledSoftmax(const Scores scores, float scale, const float* mask, int6
     });
     largest[r] = MaxOf(most);
   }
-  float factors[Scores::kMaxRows];
+
   for (int64_t r = 0; r < scores.rows; ++r) {
     float* row = scores.data + r * scores.stride;
     Vec sum = hn::Zero(kFloats);
@@ -176,10 +176,14 @@ void RowsScaledSoftmax(const Scores scores, float scale, const float* mask, int6
     }
     factors[r] = 1 / SumOf(sum);
   }
-  for (int64_t r = 0; r < scores.rows; ++r) {
-    float* row = scores.data + r * scores.stride;
-    for (int64_t i = 0; i < scores.length; i += kLanes)
-      Whole::Store(Whole::Load(row + i) * Splat(factors[r]), row + i);
+}
+
+void RowsScaling(const Scores rows, const float* factors) {
+  for (int64_t r = 0; r < rows.rows; ++r) {
+    float* row = rows.data + r * rows.stride;
+    ForEachVector(rows.length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+      access.Store(access.Load(row + i) * Splat(factors[r]), row + i);
+    });
   }
 }
 
@@ -241,8 +245,14 @@ void SoftmaxRow(const float* in, int64_t length, bool log, float* out) {
 
 HWY_EXPORT(RowsScaledSoftmax);
 void ScaledSoftmax(const Scores& scores, float scale, const float* mask, int64_t mask_row_stride,
-                   int64_t mask_column_stride) {
-  HWY_DYNAMIC_DISPATCH(RowsScaledSoftmax)(scores, scale, mask, mask_row_stride, mask_column_stride);
+                   int64_t mask_column_stride, float* factors) {
+  HWY_DYNAMIC_DISPATCH(RowsScaledSoftmax)
+  (scores, scale, mask, mask_row_stride, mask_column_stride, factors);
+}
+
+HWY_EXPORT(RowsScaling);
+void ScaleRows(const Scores& rows, const float* factors) {
+  HWY_DYNAMIC_DISPATCH(RowsScaling)(rows, factors);
 }
 
 HWY_EXPORT(ColumnSoftmax);

@@ -21,7 +21,7 @@ void NormalizeRow(const float* in, int64_t length, float epsilon, bool center, f
 
 // Rows of attention scores, each with room for a multiple of kPanelWidth.
 struct Scores {
-  static constexpr int64_t kMaxRows = 48;
+  static constexpr int64_t kMaxRows = 24;
 
   float* data;
   int64_t rows;
@@ -29,10 +29,13 @@ struct Scores {
   int64_t stride;
 };
 
-// The softmax of each row * scale + mask, in place. The mask may be null, and a stride of
-// 0 broadcasts it.
+// The softmax of each row * scale + mask, in place, but for a factor that is left in `factors`. The
+// mask may be null, and a stride of 0 broadcasts it.
 void ScaledSoftmax(const Scores& scores, float scale, const float* mask, int64_t mask_row_stride,
-                   int64_t mask_column_stride);
+                   int64_t mask_column_stride, float* factors);
+
+// Multiplies each row by its factor.
+void ScaleRows(const Scores& rows, const float* factors);
 
 }  // namespace vmexe
 

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 
 #include "hwy/highway.h"
@@ -29,6 +30,14 @@ inline constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 3
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 HWY_INLINE Vec Splat(float value) { return hn::Set(kFloats, value); }
+
+#if HWY_TARGET != HWY_SCALAR
+HWY_INLINE Vec SplatPair(const float* pair) {
+  double bits;
+  std::memcpy(&bits, pair, sizeof(bits));
+  return hn::BitCast(kFloats, hn::Set(hn::Repartition<double, Floats>(), bits));
+}
+#endif
 
 // Keeps a value that is used several times in a register. GCC would rather load it
 // again for each use, and loads are what narrow kernels run out of.

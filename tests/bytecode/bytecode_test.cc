@@ -79,6 +79,8 @@ TEST(FileFormat, ANewerVersionSaysToUpgrade) {
   std::string bytes = Serialize(Sample());
   ++bytes[offsetof(FileHeader, version)];
   EXPECT_TRUE(Fails(Load(bytes), ErrorKind::kUnsupported, "upgrade"));
+  bytes[offsetof(FileHeader, version)] = 0;
+  EXPECT_TRUE(Fails(Load(bytes), ErrorKind::kUnsupported, "compile the model again"));
 }
 
 // With the checksum repaired, the verifier and the shape functions stand alone.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import vmexe
 from comparison import assert_matches_onnxruntime, assert_matches_reference, noise
 from driver import model_of
 
@@ -181,3 +182,60 @@ def test_a_transposed_convolution_without_overlap_is_a_product(tools):
     )
     assert "conv_transpose" not in ir_of(tools, model)
     assert_matches_onnxruntime(model, [noise(2, 6, 7, 4)])
+
+
+@pytest.mark.parametrize(
+    ("groups", "inputs", "outputs", "left"),
+    [(8, 4, 4, 2), (6, 1, 2, 1), (10, 3, 5, 5), (7, 2, 4, 7)],
+)
+def test_small_groups_are_merged(tools, groups, inputs, outputs, left):
+    weights = noise(groups * outputs, inputs, 3, 2)
+    model = model_of(
+        f"float[n, {groups * inputs}, h, w] x", f"y = Conv<group = {groups}>(x, k)", k=weights
+    )
+    listing = tools.ok("vmrun", tools.compile(model), "--disassemble")
+    assert f"float32[{left}, 3, 2, " in listing
+    assert_matches_onnxruntime(model, [noise(2, groups * inputs, 5, 9)])
+
+
+def test_pixels_become_a_sequence_without_a_copy(tools):
+    nodes = """c = Conv(x, k) flat = Reshape(c, sizes) y = Transpose<perm = [0, 2, 1]>(flat)"""
+    model = model_of(
+        "float[n, 40, 6, 7] x", nodes, k=noise(20, 40, 2, 2), sizes=np.int64([0, 20, 30])
+    )
+    assert tools.ok("vmc", tools.save(model), "--emit", "ir").count("transpose(") == 1
+    assert_matches_onnxruntime(model, [noise(2, 40, 6, 7)])
+
+
+@pytest.mark.parametrize(("order", "transposes"), [([0, 2, 1], 0), ([1, 2, 0], 1)])
+def test_a_product_reads_a_transpose_in_place(tools, order, transposes):
+    model = model_of(
+        "float[?, ?, ?] a, float[?, ?, ?] b", f"t = Transpose<perm = {order}>(b) y = MatMul(a, t)"
+    )
+    listing = tools.ok("vmc", tools.save(model), "--emit", "ir")
+    assert "transposes_b" in listing
+    assert listing.count("transpose(") == transposes
+    assert_matches_onnxruntime(model, *([noise(3, rows, 20), noise(3, 3, 20)] for rows in (1, 40)))
+
+
+def test_a_power_of_one_half_is_no_plain_root():
+    model = model_of("float[n] x", "y = Pow(x, half)", half=np.float32(0.5))
+    assert_matches_onnxruntime(model, [np.float32([-np.inf, -1, -0.0, 2, np.inf, np.nan])])
+
+
+@pytest.mark.parametrize("outside", ["zeros", "border"])
+@pytest.mark.parametrize("mode", ["linear", "nearest"])
+@pytest.mark.parametrize("aligned", [0, 1])
+def test_sampling_in_floats_is_as_in_doubles(outside, mode, aligned):
+    """Only the first takes the short way."""
+    node = f'y = GridSample<mode = "{mode}", padding_mode = "{outside}", align_corners = {aligned}>(x, grid)'
+    grid = np.round(noise(2, 13, 11, 2) * 24) / 16
+    grid[0, 0, :4, 0] = np.nan, np.inf, -np.inf, 1e30
+    feeds = {"x": noise(2, 3, 4, 8), "grid": grid}
+    single, double = (
+        vmexe.InferenceSession(
+            model_of(f"{kind}[n, c, h, w] x, {kind}[n, p, q, 2] grid", node)
+        ).run(None, feeds)[0]
+        for kind in ("float", "double")
+    )
+    np.testing.assert_allclose(single, double, atol=1e-6)

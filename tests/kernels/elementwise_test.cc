@@ -23,6 +23,12 @@ HostTensor AllMagnitudes() {
   return Vector(values);
 }
 
+bool IsClose(float actual, double exact, double tolerance) {
+  return actual == static_cast<float>(exact) || (std::isnan(actual) && std::isnan(exact)) ||
+         std::abs(actual - exact) <=
+             tolerance * std::abs(exact) + std::numeric_limits<float>::min();
+}
+
 TEST_P(Elementwise, TranscendentalsAreRelativelyAccurate) {
   const std::map<std::string, std::function<double(double)>> references = {
       {"exp", [](double x) { return std::exp(x); }},
@@ -40,13 +46,59 @@ TEST_P(Elementwise, TranscendentalsAreRelativelyAccurate) {
   for (const auto& [name, reference] : references) {
     const HostTensor y = Evaluate(name + " $0", {x});
     for (int64_t i = 0; i < x.count(); ++i) {
-      const double exact = reference(x.floats()[i]);
-      const float actual = y.floats()[i];
-      if (actual == static_cast<float>(exact) || (std::isnan(actual) && std::isnan(exact))) {
-        continue;
-      }
-      ASSERT_NEAR(actual, exact, 5e-7 * std::abs(exact) + std::numeric_limits<float>::min())
+      ASSERT_PRED3(IsClose, y.floats()[i], reference(x.floats()[i]), 5e-7)
           << name << " of " << x.floats()[i];
+    }
+  }
+}
+
+TEST_P(Elementwise, CircularAndHyperbolicFunctionsAreRightEverywhere) {
+  const std::map<std::string, double (*)(double)> references = {
+      {"sin", std::sin},     {"cos", std::cos},     {"tan", std::tan},    {"asin", std::asin},
+      {"acos", std::acos},   {"atan", std::atan},   {"sinh", std::sinh},  {"cosh", std::cosh},
+      {"asinh", std::asinh}, {"acosh", std::acosh}, {"atanh", std::atanh}};
+  const HostTensor x = AllMagnitudes();
+  for (const auto& [name, reference] : references) {
+    const HostTensor y = Evaluate(name + " $0", {x});
+    for (int64_t i = 0; i < x.count(); ++i)
+      ASSERT_PRED3(IsClose, y.floats()[i], reference(x.floats()[i]), 5e-7)
+          << name << " of " << x.floats()[i];
+  }
+}
+
+TEST_P(Elementwise, PowersAndRemaindersAreTheLibrarys) {
+  std::vector<double> values = {0.0, -0.0, INFINITY, -INFINITY, NAN};
+  for (double x :
+       {1e-42, 1e-9, 0.1, 0.5, 0.999, 1.0, 1.7, 2.0, 3.0, 7.0, 10.0, 38.0, 1e7, 3e9, 3e38})
+    values.insert(values.end(), {x, -x});
+  const HostTensor all = Vector(values);
+  for (const float a : absl::Span(all.floats(), all.count())) {
+    const HostTensor powers = Evaluate("power $0 $1", {Single(a), all});
+    for (int64_t i = 0; i < all.count(); ++i) {
+      const float b = all.floats()[i];
+      ASSERT_PRED3(IsClose, powers.floats()[i], std::pow(double{a}, b), 6e-8) << a << " " << b;
+      ASSERT_PRED3(IsClose, *Evaluate("remainder $0 $1", {Single(a), Single(b)}).floats(),
+                   std::fmod(a, b), 0)
+          << a << " " << b;
+    }
+  }
+}
+
+TEST_P(Elementwise, IntegersDivideExactly) {
+  for (const auto& [dtype, most] : {std::pair{DType::kInt32, int64_t{INT32_MAX}},
+                                    {DType::kInt64, 1 << 30},
+                                    {DType::kInt64, int64_t{1} << 52}}) {
+    const auto draw = [&, dtype = dtype](int64_t bound) {
+      return Tabulate(dtype, {700}, [&](const Ints& /*p*/) { return Uniform(-bound, bound); });
+    };
+    const HostTensor a = draw(most);
+    const HostTensor b = draw(OneOf({3, 1000, most}));
+    const HostTensor quotients = Evaluate("divide $0 $1", {a, b});
+    const HostTensor remainders = Evaluate("remainder $0 $1", {a, b});
+    for (int64_t i = 0; i < a.count(); ++i) {
+      const int64_t divisor = b.IntegerAt(i);
+      ASSERT_EQ(quotients.IntegerAt(i), divisor == 0 ? 0 : a.IntegerAt(i) / divisor);
+      ASSERT_EQ(remainders.IntegerAt(i), divisor == 0 ? 0 : a.IntegerAt(i) % divisor);
     }
   }
 }

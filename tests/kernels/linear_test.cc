@@ -77,6 +77,27 @@ TEST_P(Linear, MatMulBroadcastsBatchesAndTakesVectors) {
   EXPECT_TRUE(Near(Call(ops::kMatMul, {Vector({1, 2}), Vector({3, 4})}), Single(11)));
 }
 
+TEST_P(Linear, MatMulByATranspose) {
+  for (int round = 0; round < 40; ++round) {
+    const HostTensor a = Noise({2, OneOf({1, 4, 5, 30}), OneOf({0, 1, 15, 70})});
+    const HostTensor b = Noise({Uniform(1, 2), OneOf({1, 6, 16, 67, 150}), a.shape[2]});
+    const HostTensor bias = Noise({b.shape[1]});
+    const HostTensor residual = Noise({2, a.shape[1], b.shape[1]});
+    const HostTensor sums = Product(a, Call(ops::kTranspose, {b}, {{0, 2, 1}}), residual.shape);
+    ASSERT_TRUE(
+        Near(Call(ops::kMatMul, {a, b, bias, residual}, {{ChainOf("add $0 $1; relu %0")}, true}),
+             Finished(sums, bias, residual), kTolerance));
+  }
+}
+
+TEST_P(Linear, MatMulOfOtherTypes) {
+  for (DType dtype : {DType::kFloat64, DType::kInt32, DType::kInt64}) {
+    const HostTensor a = Counting({2, 9, 5}, dtype);
+    const HostTensor b = Counting({2, 5, 71}, dtype);
+    EXPECT_EQ(ValuesOf(Call(ops::kMatMul, {a, b})), ValuesOf(Product(a, b, {2, 9, 71})));
+  }
+}
+
 // These sizes are multiplied in pairs where that pays.
 TEST_P(Linear, LargeMatMulIsAccurateForEveryRowAndColumn) {
   for (const auto& [m, k, n] : {std::tuple{67, 200, 140}, {250, 385, 128}}) {
@@ -240,12 +261,13 @@ void CheckConvolutions(const TypedOperator<Attrs>& op, WindowCase::Kind kind) {
   const bool depthwise = static_cast<const Operator*>(&op) == &ops::kDepthwiseConv;
   for (int round = 0; round < 120; ++round) {
     const WindowCase c(kind);
-    const int64_t groups = depthwise ? OneOf({1, 3, 8, 16, 17, 40}) : OneOf({1, 1, 1, 2, 3});
-    const int64_t inputs = depthwise ? 1 : OneOf({0, 1, 3, 8, 17, round % 30 == 0 ? 300 : 2});
+    const bool by_channel = depthwise || round % 6 == 1;
+    const int64_t groups = by_channel ? OneOf({1, 3, 8, 16, 17, 40}) : OneOf({1, 1, 1, 2, 3});
+    const int64_t inputs = by_channel ? 1 : OneOf({0, 1, 3, 8, 17, round % 30 == 0 ? 300 : 2});
     const HostTensor x =
         Noise(WindowCase::Around({OneOf({0, 1, 1, 1, 2, 2})}, c.in, {groups * inputs}));
     const HostTensor weights = Noise(WindowCase::Around(
-        {groups}, c.kernel, {inputs, depthwise ? 1 : OneOf({1, 5, 16, 17, 50})}));
+        {groups}, c.kernel, {inputs, by_channel ? 1 : OneOf({1, 5, 16, 17, 50})}));
     const HostTensor sums = Convolved(c, kind, x, weights);
     const HostTensor bias = Noise({sums.shape.back()});
     const HostTensor residual = Noise(sums.shape);
@@ -308,8 +330,8 @@ TEST_P(Linear, Pool) {
     const auto kind = static_cast<Pooling>(Uniform(0, 2));
     const auto rounding = static_cast<WindowRounding>(Uniform(0, 2));
     const WindowCase c(WindowCase::kForward, rounding);
-    const HostTensor x =
-        Noise(WindowCase::Around({OneOf({0, 1, 1, 2})}, c.in, {OneOf({1, 3, 16, 17})}));
+    const HostTensor x = Noise(WindowCase::Around(
+        {OneOf({0, 1, 1, 2})}, c.in, {OneOf({1, 3, 16, 17, round % 10 == 0 ? 600 : 2})}));
     const HostTensor expected =
         Tabulate(DType::kFloat32, WindowCase::Around({x.shape[0]}, c.out, {x.shape.back()}),
                  [&](const Ints& p) {

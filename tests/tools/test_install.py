@@ -24,7 +24,7 @@ def prefix(tools):
 
 
 def test_the_library_is_small_and_keeps_to_itself(prefix):
-    (library,) = prefix.glob("lib*/libvmexe.so.0")
+    (library,) = prefix.glob("lib*/libvmexe.so.1")
     assert library.stat().st_size <= 5e6
     exported = output_of("nm", "--dynamic", "--defined-only", "--just-symbols", library).split()
     assert "vmexe_run" in exported

@@ -114,7 +114,9 @@ Values Lrn(NodeContext& n) {
   const PoolAttrs across_channels = {
       Pooling::kAverageWithPadding, {size}, {.pads = {(size - 1) / 2, size / 2}}};
   const Term means = (x * x).Around(1).Invoke(ops::kPool, {}, across_channels).Reshape({x.Sizes()});
-  return {x / Pow(means * n.Real("alpha", 1e-4f) + n.Real("bias", 1), n.Real("beta", 0.75f))};
+  const Term base = means * n.Real("alpha", 1e-4f) + n.Real("bias", 1);
+  const float beta = n.Real("beta", 0.75f);
+  return {x / (beta == 0.75f ? Sqrt(base) * Sqrt(Sqrt(base)) : Pow(base, beta))};
 }
 
 // Before opset 13, these work on all the axes from `axis` on, as one.

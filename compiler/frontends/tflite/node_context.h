@@ -56,9 +56,6 @@ class NodeContext : public Operation {
 
   // An input as the numbers that it stands for.
   Term RealInput(int index) const;
-  Term OptionalRealInput(int index) const {
-    return OptionalInput(index) ? RealInput(index) : With(nullptr);
-  }
   // Quantizes floats, if the output is quantized.
   Term AsOutput(Term real, int index = 0) const;
 

@@ -10,6 +10,7 @@ import re
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +18,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness.loaders import load_onnxruntime
+from harness.engines import Engine
 from harness.report import ms, row, table
 from harness.selection import add_selection, selected
 from harness.workloads import Workload
@@ -25,7 +26,7 @@ from zoo.agreement import Outputs
 from zoo.requests import Feeds
 
 
-def seconds_of(call: Callable[[], object], least_seconds: float = 0) -> float:
+def seconds_of(call: Callable[[], object], least_seconds: float) -> float:
     times: list[float] = []
     while len(times) < 3 or sum(times) < least_seconds:
         start = time.perf_counter()
@@ -34,14 +35,26 @@ def seconds_of(call: Callable[[], object], least_seconds: float = 0) -> float:
     return median(times)
 
 
+def compiling_seconds(vmc: Path, source: Path, executable: Path) -> float:
+    executable.unlink(missing_ok=True)
+    start = time.perf_counter()
+    subprocess.check_call([vmc, source, "-o", executable])
+    return time.perf_counter() - start
+
+
+def loading_seconds(workload: Workload, source: Path) -> float:
+    """In a fresh process, which has imported the package."""
+    with closing(Engine("onnxruntime", workload)) as engine:
+        return float(engine.call("load", source, 0))
+
+
 def measure(workload: Workload, source: Path, binaries: Path, folder: Path) -> str:
     executable, inputs = folder / "model.vmexe", folder / "in.npz"
-    compiling = seconds_of(
-        partial(subprocess.check_call, [binaries / "vmc", source, "-o", executable])
-    )
-    loading = seconds_of(
-        partial(load_onnxruntime, import_module("onnxruntime"), source, 0, workload)
-    )
+    compile_and_load = [
+        (compiling_seconds(binaries / "vmc", source, executable), loading_seconds(workload, source))
+        for _ in range(5)
+    ]
+    compiling, loading = (median(times) for times in zip(*compile_and_load, strict=True))
 
     session = import_module("vmexe").InferenceSession(executable)
     calls: list[Feeds] = []

@@ -29,9 +29,9 @@ int64_t OpsetIn(const google::protobuf::RepeatedPtrField<Opset>& opsets, int64_t
 
 }  // namespace
 
-GraphImporter::GraphImporter(std::shared_ptr<const Model> model, const std::string& path,
+GraphImporter::GraphImporter(std::shared_ptr<const Model> model, TensorReader& tensors,
                              ir::Builder& builder)
-    : model_(std::move(model)), builder_(builder), containers_(builder), tensors_(path) {
+    : model_(std::move(model)), builder_(builder), containers_(builder), tensors_(tensors) {
   for (const LocalFunction& function : model_->functions()) {
     functions_[{function.domain(), function.name(), function.overload()}] = &function;
   }

@@ -21,7 +21,7 @@ inline constexpr int64_t kNewestOpset = 29;
 
 class GraphImporter final : private Surroundings {
  public:
-  GraphImporter(std::shared_ptr<const Model> model, const std::string& path, ir::Builder& builder);
+  GraphImporter(std::shared_ptr<const Model> model, TensorReader& tensors, ir::Builder& builder);
 
   // Names all the operators of the schedule, at any depth, that have no lowering.
   absl::Status CheckSupported(const Schedule& schedule) const;
@@ -64,7 +64,7 @@ class GraphImporter final : private Surroundings {
   ir::Builder& builder_;
   Containers containers_;
   HashMap<const Value*, Value*> unrounded_;
-  TensorReader tensors_;
+  TensorReader& tensors_;
 
   HashMap<std::tuple<absl::string_view, absl::string_view, absl::string_view>, const LocalFunction*>
       functions_;

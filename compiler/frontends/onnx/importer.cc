@@ -14,7 +14,7 @@ namespace vmexe {
 namespace onnx {
 namespace {
 
-absl::StatusOr<std::shared_ptr<const Model>> Parse(const SourceModel& source) {
+absl::StatusOr<std::shared_ptr<Model>> Parse(const SourceModel& source) {
   const absl::string_view bytes = source.contents.bytes;
 
   auto model = std::make_shared<Model>();
@@ -46,8 +46,8 @@ absl::Status WithOpset(const absl::Status& status, const GraphImporter& importer
 
 class ModelImporter {
  public:
-  ModelImporter(std::shared_ptr<const Model> model, const std::string& path)
-      : model_(std::move(model)), graph_(model_->graph()), path_(path) {
+  ModelImporter(std::shared_ptr<const Model> model, TensorReader& tensors)
+      : model_(std::move(model)), graph_(model_->graph()), tensors_(tensors) {
     for (const Tensor& initializer : graph_.initializers()) defined_.insert(initializer.name());
     // An initializer that is listed as an input is still just a weight.
     for (const ValueInfo& input : graph_.inputs()) {
@@ -66,7 +66,7 @@ class ModelImporter {
     VMEXE_ASSIGN_OR_RETURN(const Schedule schedule,
                            ScheduleNodes(graph_.nodes(), outputs,
                                          NameSet(options.inputs.begin(), options.inputs.end())));
-    GraphImporter importer(model_, path_, builder);
+    GraphImporter importer(model_, tensors_, builder);
     VMEXE_RETURN_IF_ERROR(importer.CheckSupported(schedule));
     const auto is_needed = [&](const std::string& name) {
       return schedule.free_names.contains(name);
@@ -129,7 +129,7 @@ class ModelImporter {
 
   std::shared_ptr<const Model> model_;
   const Graph& graph_;
-  const std::string& path_;
+  TensorReader& tensors_;
   Names own_inputs_;
   NameSet defined_;
 };
@@ -139,8 +139,9 @@ class ModelImporter {
 
 absl::Status ImportOnnx(const SourceModel& source, const ImportOptions& options, ir::Module& module,
                         ir::Builder& builder) {
-  VMEXE_ASSIGN_OR_RETURN(std::shared_ptr<const onnx::Model> model, onnx::Parse(source));
-  return onnx::ModelImporter(std::move(model), source.path).Import(options, module, builder);
+  VMEXE_ASSIGN_OR_RETURN(std::shared_ptr<onnx::Model> model, onnx::Parse(source));
+  onnx::TensorReader tensors(source.path, *model->mutable_graph());
+  return onnx::ModelImporter(std::move(model), tensors).Import(options, module, builder);
 }
 
 }  // namespace vmexe

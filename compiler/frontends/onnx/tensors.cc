@@ -123,12 +123,21 @@ absl::StatusOr<Port> PortOf(const std::string& name, const ValueInfo::TensorType
   return port;
 }
 
+TensorReader::TensorReader(const std::string& model_path, Graph& graph) : model_path_(model_path) {
+  for (Tensor& tensor : *graph.mutable_initializers()) {
+    if (tensor.has_raw())
+      taken_[&tensor] = std::make_shared<std::string>(std::move(*tensor.mutable_raw()));
+  }
+}
+
 absl::StatusOr<HostTensor> TensorReader::Read(const Tensor& tensor,
                                               const std::shared_ptr<const void>& owner) {
   HostTensor result;
   VMEXE_ASSIGN_OR_RETURN(result.dtype, DTypeOf(tensor.element_type()));
   VMEXE_ASSIGN_OR_RETURN(result.shape, Shape::FromSizes(tensor.sizes()));
-  FileContents stored = {tensor.raw(), owner};
+  const auto taken = taken_.find(&tensor);
+  FileContents stored = taken != taken_.end() ? FileContents{*taken->second, taken->second}
+                                              : FileContents{tensor.raw(), owner};
   if (tensor.location() == kExternalLocation) {
     VMEXE_ASSIGN_OR_RETURN(stored, ReadExternal(tensor, StoredBytes(result)));
   } else if (!tensor.has_raw()) {

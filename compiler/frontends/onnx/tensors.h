@@ -22,7 +22,8 @@ absl::StatusOr<Port> PortOf(const std::string& name, const ValueInfo::TensorType
 
 class TensorReader {
  public:
-  explicit TensorReader(const std::string& model_path) : model_path_(model_path) {}
+  // Takes the bytes out of the graph's initializers, so that each can be freed once it is packed.
+  TensorReader(const std::string& model_path, Graph& graph);
 
   // The result may point into `tensor`, which `owner` keeps alive.
   absl::StatusOr<HostTensor> Read(const Tensor& tensor, const std::shared_ptr<const void>& owner);
@@ -32,6 +33,7 @@ class TensorReader {
   absl::StatusOr<FileContents> SideFile(const std::string& location);
 
   std::filesystem::path model_path_;
+  HashMap<const Tensor*, std::shared_ptr<const std::string>> taken_;
   HashMap<std::string, FileContents> side_files_;
 };
 

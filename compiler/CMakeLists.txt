@@ -56,12 +56,17 @@ vmexe_layer(vmexe_compiler
     frontends/tflite/signals.cc
     ir/builder.cc ir/builder_control.cc ir/builder_integers.cc ir/element_inference.cc ir/emit.cc
     ir/graph.cc ir/printer.cc ir/shape_inference.cc ir/symbolic.cc ir/term.cc
-    passes/attention.cc passes/channel_affines.cc passes/conv_blocks.cc passes/dead_code.cc
-    passes/folding.cc passes/formulas.cc passes/fusion.cc passes/hoisting.cc
+    passes/attention.cc passes/channel_affines.cc passes/conv_blocks.cc passes/convolution_rules.cc
+    passes/dead_code.cc passes/folding.cc passes/formulas.cc passes/fusion.cc passes/hoisting.cc
     passes/indexing_rules.cc passes/layout.cc passes/optimize.cc passes/pack_weights.cc
     passes/peephole.cc passes/precision.cc passes/quantization_rules.cc passes/rewriter.cc
     passes/scaling.cc passes/simplifying_builder.cc passes/sinking.cc passes/suppression_limits.cc
-    passes/convolution_rules.cc passes/transposed_products.cc
+    passes/transposed_products.cc
     ${schemas}
     ${CMAKE_CURRENT_BINARY_DIR}/frontends/tflite/tflite_generated.h
   USES vmexe_vm nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)
+
+# Most of its files need little else. The release build goes without, as clang-tidy reads its commands.
+if(VMEXE_SANITIZE)
+  target_precompile_headers(vmexe_compiler PRIVATE ir/term.h)
+endif()

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <sched.h>
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
@@ -83,8 +84,7 @@ class Helper {
     watch_ = watch;
     state_.store((ticket_ += kNumPhases) + kPosted, std::memory_order_release);
     // If this misses a helper that is just falling asleep, the caller does the job.
-    if (is_asleep_.load(std::memory_order_relaxed) && is_asleep_.exchange(false))
-      state_.notify_one();
+    if (is_asleep_.load(std::memory_order_relaxed) && is_asleep_.exchange(false)) Wake();
   }
 
   // Does the job itself if the helper has not begun, and lets the helper go.
@@ -110,6 +110,7 @@ class Helper {
     const auto gives_up = [&](Clock::duration waited) {
       return waited > kSpinningTime || runs_in_progress.load(std::memory_order_relaxed) > max_runs;
     };
+    thread_ = pthread_self();
     for (uint32_t seen = kIdle;;) {
       const auto has_news = [&] { return state_.load(std::memory_order_relaxed) != seen; };
       if (!SpinUntil(has_news, gives_up)) {
@@ -134,6 +135,18 @@ class Helper {
 
   static constexpr std::chrono::microseconds kSpinningTime{2000};
 
+  // Linux tends to wake a thread on the core of its waker, and takes milliseconds to move it to an
+  // idle one. So that core is barred for the moment.
+  void Wake() {
+    cpu_set_t allowed;
+    if (pthread_getaffinity_np(thread_, sizeof(allowed), &allowed) != 0) return state_.notify_one();
+    cpu_set_t others = allowed;
+    CPU_CLR(sched_getcpu(), &others);
+    pthread_setaffinity_np(thread_, sizeof(others), &others);  // It refuses an empty set.
+    state_.notify_one();
+    pthread_setaffinity_np(thread_, sizeof(allowed), &allowed);
+  }
+
   // All that passes between the two cores is in one cache line.
   alignas(kLineBytes) std::atomic<uint32_t> state_ = kIdle;  // A job's ticket plus its phase.
   Job job_ = {DoNothing};
@@ -143,6 +156,7 @@ class Helper {
   alignas(kLineBytes) std::atomic<bool> is_hired_ = false;
   std::atomic<bool> is_asleep_ = false;
   uint32_t ticket_ = 0;
+  pthread_t thread_ = {};
 };
 
 using Team = std::vector<Helper>;

@@ -136,7 +136,7 @@ def windows() -> Iterator[Case]:
         yield case("ConvTranspose", image(*shape), weights(*filters), strides=strides, group=groups)
     for shape, size, stride in POOLS:
         rank = len(shape[2:])
-        window = {
+        window: dict[str, Any] = {
             "kernel_shape": [size] * rank,
             "strides": [stride] * rank,
             "pads": [(size - 1) // 2] * 2 * rank,
@@ -157,6 +157,7 @@ def quantized() -> Iterator[Case]:
 
     unsigned = literal(0.02, np.float32), literal(128, np.uint8)
     signed = literal(0.001, np.float32), literal(0, np.int8)
+    shape: Shape
     for shape in SIZES:
         yield case("QuantizeLinear", floats(*shape), *unsigned)
         yield case("DequantizeLinear", codes(*shape), *unsigned)

@@ -12,6 +12,7 @@ from sweep.arithmetic import LARGE, MID, ODD, SIZES, TINY
 from sweep.case import (
     Case,
     Operand,
+    Shape,
     bools,
     case,
     floats,
@@ -130,6 +131,7 @@ def boxes(side: int, *shape: int) -> Operand:
 
 
 def resampling() -> Iterator[Case]:
+    shape: Shape
     for shape, scales in [
         ((1, 2, 4, 4), [2, 2]),
         ((1, 64, 40, 40), [2, 2]),

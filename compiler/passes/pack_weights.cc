@@ -16,6 +16,7 @@ bool TakesPanels(const Node& node, int operand) {
       !CanBePacked(weights->type.dtype) || node.op == &ops::kQuantizedDepthwiseConv ||
       (weights->type.dtype == DType::kInt8 && node.op->OperandLetter(operand) != 'Q'))
     return false;
+  if (node.op == &ops::kMatMul && node.As(ops::kMatMul)->transposes_b) return false;
   const int rank = weights->type.rank();
   if (node.op == &ops::kConvBlock) return rank == 5;  // The others are depthwise.
   return node.op == &ops::kMatMul || node.op == &ops::kQuantizedMatMul

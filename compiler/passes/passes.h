@@ -47,8 +47,7 @@ absl::StatusOr<Module> FuseElementwise(const Module& module);
 // Joins runs of light convolutions and pools, whose images need then never leave the cache.
 absl::StatusOr<Module> FuseConvBlocks(const Module& module);
 
-// Lets matrix products read a right operand that is no constant without transposing it first. No
-// later pass looks into such a product.
+// Lets matrix products read a right operand that is no constant without transposing it first.
 absl::StatusOr<Module> AbsorbTransposes(const Module& module);
 
 // Gives matrix products and convolutions weights of bfloat16. It runs only at that precision.

@@ -23,6 +23,7 @@ bool PaysToRound(const Node& node) {
   if ((node.op != &ops::kMatMul && node.op != &ops::kConv) ||
       node.inputs[1]->type.dtype != DType::kFloat32 || !node.inputs[1]->IsKnown())
     return false;
+  if (node.op == &ops::kMatMul && node.As(ops::kMatMul)->transposes_b) return false;
   const Shape shape = *node.inputs[1]->type.StaticShape();
   return shape.rank() >= 2 && shape.rank() <= 3 + WindowGeometry::kMaxAxes &&
          shape[shape.rank() - 2] >= kMinInputs && !SuitsWinograd(node, shape);

@@ -35,7 +35,7 @@ class RunPooler {
                                      run_.first_x, run_.end_x);
     const int64_t end =
         std::clamp(slack > 0 ? DivideRoundingUp(slack, x.stride) : 0, begin, run_.end_x);
-    if (rows_ > 0 && x.stride == 1 && x.dilation == 1 && x.kernel > 1 &&
+    if (rows_ > 0 && channels_ > 0 && x.stride == 1 && x.dilation == 1 && x.kernel > 1 &&
         x.kernel <= kRoom / 2 / channels_)
       return Slide(begin, end);
     Singly(run_.first_x, begin);

@@ -12,7 +12,7 @@ import pytest
 import vmexe
 import vmexe.backend
 from comparison import assert_same, noise
-from driver import ROOT, model_of, parse
+from driver import model_of, parse
 
 WEIGHTS = noise(3, 400)
 
@@ -206,13 +206,6 @@ def test_bad_files_are_errors(model, tmp_path):
 def test_the_backend_runs_a_single_node():
     node = onnx.helper.make_node("Sub", ["a", "b"], ["c"])
     assert_same(vmexe.backend.run_node(node, [np.int64([5]), np.int64([3])]), [np.int64([2])])
-
-
-def test_the_manuals_example_runs(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    names = {}
-    exec((ROOT / "docs/python.md").read_text().split("```python")[1].split("```")[0], names)
-    assert len(names["outputs"][0]) > 0
 
 
 def test_long_rows_and_long_sorts():

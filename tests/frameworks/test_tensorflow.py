@@ -2,12 +2,15 @@
 
 import inspect
 import re
+from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 from comparison import RANDOM, assert_same, both_levels, noise
+from driver import ROOT
+from manual import samples
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 raw = tf.raw_ops
@@ -413,3 +416,13 @@ def test_recurrent_network(in_frames):
     )
     masked = noise(3, 9, 5) * (RANDOM.random((3, 9, 1)) > 0.3)
     check_frozen(model, [None, None, 5], [[masked], [noise(1, 1, 5)]], in_frames)
+
+
+def test_the_manuals_way_to_freeze_a_model(tools, monkeypatch):
+    monkeypatch.chdir(tools.folder)
+    model = keras.Sequential([keras.Input((None, None, 3)), keras.layers.Conv2D(4, 3)])
+    (sample,) = samples(ROOT / "docs/tensorflow.md", "python")
+    exec(sample, {"tf": tf, "model": model, "Path": Path})
+    tools.ok("vmc", "model.pb")
+    x = noise(2, 5, 6, 3)
+    assert_same(tools.run(x), [model(x).numpy()])

@@ -37,6 +37,15 @@ TRANSPOSES = [
     ((7, 9, 11, 5, 13), [4, 2, 0, 3, 1]),
 ]
 
+RESIZES: list[tuple[Shape, list[float]]] = [
+    ((1, 2, 4, 4), [2, 2]),
+    ((1, 64, 40, 40), [2, 2]),
+    ((1, 21, 65, 65), [8, 8]),
+    ((1, 3, 480, 640), [0.47, 0.35]),
+    ((1, 128, 301), [3]),
+    ((1, 8, 12, 20, 20), [2, 2, 2]),
+]
+
 
 def copies() -> Iterator[Case]:
     for shape, order in TRANSPOSES:
@@ -131,15 +140,7 @@ def boxes(side: int, *shape: int) -> Operand:
 
 
 def resampling() -> Iterator[Case]:
-    shape: Shape
-    for shape, scales in [
-        ((1, 2, 4, 4), [2, 2]),
-        ((1, 64, 40, 40), [2, 2]),
-        ((1, 21, 65, 65), [8, 8]),
-        ((1, 3, 480, 640), [0.47, 0.35]),
-        ((1, 128, 301), [3]),
-        ((1, 8, 12, 20, 20), [2, 2, 2]),
-    ]:
+    for shape, scales in RESIZES:
         for mode in "nearest", "linear":
             yield case(
                 "Resize", image(*shape), None, literal([1, 1, *scales], np.float32), mode=mode

@@ -19,10 +19,15 @@ vmexe_layer(vmexe_kernels
 target_compile_definitions(vmexe_kernels PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 
-# With every check and with coverage, Clang takes many minutes over each of these.
+# These checks keep the tiles' vectors out of registers, and then each file takes minutes to build.
+# Accesses are still checked by AddressSanitizer.
+get_target_property(vector_sources vmexe_kernels SOURCES)
+list(FILTER vector_sources INCLUDE REGEX ^simd/)
+set(dropped_checks null,alignment,object-size)
 if(VMEXE_SANITIZE MATCHES fuzzer)
-  get_target_property(vector_sources vmexe_kernels SOURCES)
-  list(FILTER vector_sources INCLUDE REGEX ^simd/)
+  set(dropped_checks undefined,fuzzer-no-link)
+endif()
+if(VMEXE_SANITIZE MATCHES address)
   set_source_files_properties(${vector_sources} PROPERTIES COMPILE_OPTIONS
-    "-fno-sanitize=undefined,fuzzer-no-link;-fno-sanitize-address-use-after-scope")
+    "-fno-sanitize=${dropped_checks};-fno-sanitize-address-use-after-scope")
 endif()

@@ -70,8 +70,10 @@ void Grid(const float* image, int64_t width, int64_t channels, WeightedPixels ro
   });
 }
 
-template <int kCorners>
-void BlendSome(const CornerList& corners, const float* image, int64_t channels, float* out) {
+// A kChannels of 0 stands for any number, which go in vectors.
+template <int kCorners, int kChannels>
+void BlendSome(const CornerList& corners, const float* image, int64_t channels,
+               float* HWY_RESTRICT out) {
   const float* const zeros = corners.zeros;
   for (int64_t point = 0, count = corners.points; point < count; ++point, out += channels) {
     const float* pixels[kCorners];
@@ -80,7 +82,13 @@ void BlendSome(const CornerList& corners, const float* image, int64_t channels, 
       const float* inside = Opaque(image + pixel * channels);  // Which avoids a branch.
       pixels[i] = pixel < 0 ? zeros : inside;
     }
-    ForEachVector(channels, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
+    for (int channel = 0; channel < kChannels; ++channel) {
+      float sum = corners.weights[0][point] * pixels[0][channel];
+      for (int i = 1; i < kCorners; ++i) sum += corners.weights[i][point] * pixels[i][channel];
+      out[channel] = sum;
+    }
+    ForEachVector(kChannels == 0 ? channels : 0, [&](int64_t channel,
+                                                     auto access) VMEXE_SIMD_LAMBDA {
       Vec sum = hn::Zero(kFloats);
       for (int i = 0; i < kCorners; ++i)
         sum = hn::MulAdd(Splat(corners.weights[i][point]), access.Load(pixels[i] + channel), sum);
@@ -90,7 +98,12 @@ void BlendSome(const CornerList& corners, const float* image, int64_t channels, 
 }
 
 void Corners(const CornerList& corners, const float* image, int64_t channels, float* out) {
-  (corners.count == 1 ? BlendSome<1> : BlendSome<4>)(corners, image, channels, out);
+  static constexpr std::array kNearest = {BlendSome<1, 0>, BlendSome<1, 1>, BlendSome<1, 2>,
+                                          BlendSome<1, 3>};
+  static constexpr std::array kLinear = {BlendSome<4, 0>, BlendSome<4, 1>, BlendSome<4, 2>,
+                                         BlendSome<4, 3>};
+  (corners.count == 1 ? kNearest : kLinear)[channels < 4 ? channels : 0](corners, image, channels,
+                                                                         out);
 }
 
 }  // namespace

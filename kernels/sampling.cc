@@ -150,8 +150,8 @@ absl::Status SampleCorners(const SampleAttrs& attrs, int64_t per_image, const Ke
 }
 
 template <typename T>
-void Count(T start, T step, int64_t count, T* out) {
-  for (int64_t i = 0; i < count; ++i)
+void Count(T start, T step, int64_t begin, int64_t end, T* out) {
+  for (int64_t i = begin; i < end; ++i)
     out[i] = ApplyFunction<Fn::kMultiplyAdd>(static_cast<T>(i), step, start);
 }
 
@@ -159,8 +159,11 @@ void Count(T start, T step, int64_t count, T* out) {
 
 absl::Status RangeKernel(const KernelContext& k) {
   VisitDType(k.output().dtype, [&]<typename T>(T) {
-    VectorizedFor<T, Count<T>>(*k.input(0).as<T>(), *k.input(2).as<T>(), k.output().count(),
-                               k.output().as<T>());
+    ParallelFor(k.threads, k.output().count(), 2 * CyclesToMove(sizeof(T)),
+                [&](int64_t begin, int64_t end, int /*worker*/) {
+                  VectorizedFor<T, Count<T>>(*k.input(0).as<T>(), *k.input(2).as<T>(), begin, end,
+                                             k.output().as<T>());
+                });
   });
   return absl::OkStatus();
 }

@@ -155,7 +155,7 @@ class TopK {
   }
 
  private:
-  double CyclesPerColumn() const { return static_cast<double>(count_ * (3 + split_.length / 3)); }
+  double CyclesPerColumn() const { return static_cast<double>(count_ * (9 + split_.length)) / 3; }
 
   // The results for column i start at `first + i * step`.
   void Select(Lists& lists, const T* in, int64_t stride, int64_t columns, int64_t first,
@@ -229,7 +229,7 @@ class TopK {
         }
       }
     };
-    ParallelFor(workers, lines, static_cast<double>(length / 2 + 100 * count_), select);
+    ParallelFor(workers, lines, static_cast<double>(length + 200 * count_) / 2, select);
     return absl::OkStatus();
   }
 

@@ -3,6 +3,7 @@
 import os
 import pickle
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -150,3 +151,13 @@ def test_processes_share_the_weights(tmp_path):
         maps = "".join(Path(f"/proc/{server.pid}/smaps").read_text() for server in servers)
     shares = re.findall(r"shared\.vmexe\n.*?^Pss:\s+(\d+)", maps, re.DOTALL | re.MULTILINE)
     assert sum(map(int, shares)) * 1024 == pytest.approx(weights.nbytes, rel=0.05)
+
+
+@needs_plain_build
+def test_a_long_range_stops_before_it_fills_its_memory():
+    model = model_of("int64 stop", "y = Range(zero, stop, one)", zero=np.int64(0), one=np.int64(1))
+    session = vmexe.InferenceSession(model, threads=1)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    with pytest.raises(vmexe.CancelledError):
+        session.run(None, {"stop": 2**28}, vmexe.RunOptions(timeout=0.005))
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < max(peak + 1, 2**21)  # In KiB.

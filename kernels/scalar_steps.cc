@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -150,9 +149,9 @@ constexpr bool IsWorthVectors(Fn fn) {
   if (std::is_same_v<T, float>) return fn == kSign || fn == kIsNan;
   if (std::is_same_v<T, uint8_t>) return TakesOnlyBools(fn);
   if (std::is_same_v<T, int32_t>) return fn == kAbs || (fn >= kDivide && fn <= kModulo);
-  return (std::is_same_v<T, int64_t> ||
-          std::is_same_v<T, double>)&&(fn == kAbs || (fn >= kAdd && fn <= kDivide) || fn == kMin ||
-                                       fn == kMax || (fn >= kEqual && fn <= kLessEqual));
+  if (!std::is_same_v<T, int64_t> && !std::is_same_v<T, double>) return false;
+  return fn == kAbs || (fn >= kAdd && fn <= kDivide) || fn == kMin || fn == kMax ||
+         (fn >= kEqual && fn <= kLessEqual);
 }
 
 template <bool kInVectors, StepFn kStep>
@@ -268,16 +267,16 @@ StepFn CastStep(DType from, DType to) {
   return VisitEncoding(from, [&]<typename From>(From) {
     using Stored = decltype(From::Write(0));
     return VisitEncoding(to, []<typename To>(To) {
-      return InVectorsIf < IsUsualCast<From, To>() || IsUsualCast<To, From>(),
-             UnaryStep < Cast<From, To, Stored>, Stored >> ();
+      constexpr bool kIsUsual = IsUsualCast<From, To>() || IsUsualCast<To, From>();
+      return InVectorsIf<kIsUsual, UnaryStep<Cast<From, To, Stored>, Stored>>();
     });
   });
 }
 
 StepFn CopyStep(DType dtype) {
-  constexpr DType kBySize[] = {DType::kUint8, DType::kUint16, DType::kUint32, DType::kUint64};
-  const DType bits = kBySize[std::countr_zero<unsigned>(SizeOf(dtype))];
-  return CastStep(bits, bits);
+  return VisitBits(SizeOf(dtype), []<typename T>(T) -> StepFn {
+    return &UnaryStep<Cast<Plain<T>, Plain<T>, T>, T>;
+  });
 }
 
 uint8_t SameTruth(uint8_t a, uint8_t b) { return (a != 0) == (b != 0); }

@@ -61,7 +61,7 @@ vmexe_layer(vmexe_compiler
     passes/indexing_rules.cc passes/layout.cc passes/optimize.cc passes/pack_weights.cc
     passes/peephole.cc passes/precision.cc passes/quantization_rules.cc passes/rewriter.cc
     passes/scaling.cc passes/simplifying_builder.cc passes/sinking.cc passes/suppression_limits.cc
-    passes/transposed_products.cc
+    passes/transposed_convolutions.cc passes/transposed_products.cc
     ${schemas}
     ${CMAKE_CURRENT_BINARY_DIR}/frontends/tflite/tflite_generated.h
   USES vmexe_vm nlohmann_json::nlohmann_json protobuf::libprotobuf-lite)

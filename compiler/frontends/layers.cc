@@ -39,16 +39,27 @@ Term GroupWeights(Term weights, int64_t groups, int spatial) {
       .Transpose(Axes({spatial + 1}, 0, spatial + 1, {spatial + 2}));
 }
 
-// Over more than two axes, one at a time, which gives the same.
+// Over more than two axes, in steps, which gives the same.
 Term PoolImage(Term image, const PoolAttrs& attrs) {
   const int spatial = static_cast<int>(attrs.kernel.size());
   if (spatial <= 2) return image.Invoke(ops::kPool, {}, attrs);
-  for (int axis = 0; axis < spatial; ++axis) {
-    const Window& all = attrs.window;
-    const Window window = {
-        {all.stride(axis)}, {all.dilation(axis)}, {all.head(axis), all.tail(axis)}, all.padding};
-    const Term lines = image.Around(1 + axis).Invoke(
-        ops::kPool, {}, {attrs.kind, {attrs.kernel[axis]}, window, attrs.rounding});
+  const auto along = [&](int first, int end) {
+    PoolAttrs part = {attrs.kind, {}, {.padding = attrs.window.padding}, attrs.rounding};
+    for (int axis = first; axis < end; ++axis) {
+      part.kernel.push_back(attrs.kernel[axis]);
+      part.window.strides.push_back(attrs.window.stride(axis));
+      part.window.dilations.push_back(attrs.window.dilation(axis));
+      part.window.pads.push_back(attrs.window.head(axis));
+    }
+    for (int axis = first; axis < end; ++axis) part.window.pads.push_back(attrs.window.tail(axis));
+    return part;
+  };
+  const int outer = spatial - 2;
+  const Term planes = image.Reshape({image.Sizes(0, -3).Product(), image.Sizes(-3)})
+                          .Invoke(ops::kPool, {}, along(outer, spatial));
+  image = planes.Reshape({image.Sizes(0, -3), planes.Sizes(1)});
+  for (int axis = 0; axis < outer; ++axis) {
+    const Term lines = image.Around(1 + axis).Invoke(ops::kPool, {}, along(axis, axis + 1));
     image = lines.Reshape({image.Sizes(0, 1 + axis), lines.Size(1), image.Sizes(2 + axis)});
   }
   return image;

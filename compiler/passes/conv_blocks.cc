@@ -2,9 +2,10 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/ir/term.h"
+#include "compiler/ir/emit.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/rewriter.h"
+#include "compiler/passes/transposed_convolutions.h"
 
 namespace vmexe {
 namespace ir {
@@ -20,15 +21,11 @@ constexpr int64_t kMaxInterleavedChannels = 4;
 
 // The sizes of the weights, if the node is a float32 convolution of an image in one group.
 std::optional<Shape> UngroupedWeights(const Node& node) {
-  if (node.op != &ops::kConv && node.op != &ops::kConvTranspose) return std::nullopt;
+  if (node.op != &ops::kConv) return std::nullopt;
   const std::optional<Shape> shape = node.inputs[1]->type.StaticShape();
   const bool fits = shape && shape->rank() == 5 && (*shape)[0] == 1 &&
                     node.outputs[0]->type.dtype == DType::kFloat32 && node.outputs[0]->type.shape;
   return fits ? shape : std::nullopt;
-}
-
-bool AllAre(const std::vector<int64_t>& list, int64_t value) {
-  return std::count(list.begin(), list.end(), value) == std::ssize(list);
 }
 
 // A node as a conv_block.
@@ -66,9 +63,7 @@ std::optional<Attrs::Stage> AsStage(const Node& node) {
   }
   const std::optional<Shape> weights = UngroupedWeights(node);
   // A wide kernel over many channels is better left to Winograd.
-  if (node.op != &ops::kConv || !weights ||
-      (weights->Count(1, 3) > 1 && (*weights)[3] >= kPanelWidth))
-    return std::nullopt;
+  if (!weights || (weights->Count(1, 3) > 1 && (*weights)[3] >= kPanelWidth)) return std::nullopt;
   return {{Kind::kConv, {(*weights)[1], (*weights)[2]}, node.As(ops::kConv)->window}};
 }
 
@@ -131,8 +126,9 @@ class ConvBlockFusion final : public Rewriter {
 
  private:
   void Rewrite(const Node& node) override {
-    Value* replacement =
-        node.op == &ops::kConvTranspose ? AsProductAndShuffle(node) : JoinToSource(node);
+    Value* replacement = node.op == &ops::kConvTranspose
+                             ? UntransposeStrided(builder(), node, MapAll(node.inputs))
+                             : JoinToSource(node);
     if (replacement == nullptr) return Copy(node);
     Bind(node.outputs, {replacement});
   }
@@ -151,36 +147,6 @@ class ConvBlockFusion final : public Rewriter {
     if (!joined) return nullptr;
     builder().set_origin(absl::StrCat(source->origin, " with ", node.origin));
     return builder().Invoke(ops::kConvBlock, joined->operands, joined->attrs);
-  }
-
-  // Where the windows of a transposed convolution do not overlap, all taps are one product.
-  // That pays if one tap's channels would leave vectors partly empty.
-  Value* AsProductAndShuffle(const Node& node) {
-    const ConvTransposeAttrs& attrs = *node.As(ops::kConvTranspose);
-    const std::optional<Shape> shape = UngroupedWeights(node);
-    if (!shape || !node.inputs[1]->constant || shape->back() % kPanelWidth == 0) return nullptr;
-    const int64_t height = (*shape)[1];
-    const int64_t width = (*shape)[2];
-    const Window& window = attrs.window;
-    const auto is_single = [](const Value* operand) { return SingleFloat(operand).has_value(); };
-    if (window.strides != std::vector{height, width} || !AllAre(window.dilations, 1) ||
-        !AllAre(window.pads, 0) || !AllAre(attrs.output_padding, 0) ||
-        !attrs.output_sizes.empty() ||
-        !std::all_of(node.inputs.begin() + std::min<size_t>(kOperandsWithBias, node.inputs.size()),
-                     node.inputs.end(), is_single)) {
-      return nullptr;
-    }
-    Values operands = MapAll(node.inputs);
-    const Term x(builder(), operands[0]);
-    operands[1] = x.With(operands[1])
-                      .Transpose({0, 3, 1, 2, 4})
-                      .Reshape({1, 1, 1, (*shape)[3], height * width * shape->back()});
-    if (node.input(kBiasOperand) != nullptr)
-      operands[kBiasOperand] = x.With(operands[kBiasOperand]).Expand({height * width, 1}).Flat();
-    const Term taps = x.With(builder().Invoke(ops::kConv, operands, {{attrs.epilogue}}));
-    return taps.Reshape({x.Sizes(0, 3), height, width * shape->back()})
-        .Transpose({0, 1, 3, 2, 4})
-        .Reshape({x.Size(0), x.Size(1) * height, x.Size(2) * width, shape->back()});
   }
 
   std::vector<int> uses_;

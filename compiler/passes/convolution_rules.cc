@@ -6,6 +6,7 @@
 #include "compiler/ir/emit.h"
 #include "compiler/ir/term.h"
 #include "compiler/passes/quantization_rules.h"
+#include "compiler/passes/transposed_convolutions.h"
 
 namespace vmexe {
 namespace ir {
@@ -28,42 +29,6 @@ Value* ChooseDepthwise(Builder& b, const Node& node) {
   operands[1] = Reshape(b, Transpose(b, matrix, {1, 0}), List(b, sizes));
   if (is_quantized) return b.InvokeErased(ops::kQuantizedDepthwiseConv, node.attrs, operands, 1)[0];
   return b.InvokeErased(ops::kDepthwiseConv, node.attrs, operands, 1)[0];
-}
-
-// Without a stride, a transposed convolution is a plain one with a mirrored kernel.
-Value* UntransposeConv(Builder& b, const Node& node) {
-  const ConvTransposeAttrs* attrs = node.As(ops::kConvTranspose);
-  if (attrs == nullptr || !attrs->output_sizes.empty() ||
-      attrs->window.padding != Padding::kExplicit) {
-    return nullptr;
-  }
-  const std::optional<Shape> shape = node.inputs[1]->type.StaticShape();
-  const Type& result = node.outputs[0]->type;
-  if (!shape || !result.shape) return nullptr;
-  const int spatial = shape->rank() - 3;
-  ConvAttrs plain = *attrs;
-  plain.window.pads.assign(size_t{2} * spatial, 0);
-  std::vector<int64_t> axes;
-  for (int axis = 0; axis < spatial; ++axis) {
-    const int64_t overlap = ((*shape)[axis + 1] - 1) * attrs->window.dilation(axis);
-    const int64_t head = overlap - attrs->window.head(axis);
-    const int64_t tail = overlap - attrs->window.tail(axis) +
-                         (attrs->output_padding.empty() ? 0 : attrs->output_padding[axis]);
-    // A plain convolution refuses to give an empty result.
-    if (attrs->window.stride(axis) != 1 || head < 0 || tail < 0 ||
-        !Less(0, (*result.shape)[axis + 1]).Is(1)) {
-      return nullptr;
-    }
-    plain.window.pads[axis] = head;
-    plain.window.pads[spatial + axis] = tail;
-    axes.push_back(axis + 1);
-  }
-  Value* backward = List(b, std::vector<int64_t>(spatial, -1));
-  Values operands = node.inputs;
-  operands[1] = b.Invoke(ops::kSlice,
-                         {operands[1], backward, List(b, std::vector<int64_t>(spatial, INT64_MIN)),
-                          List(b, axes), backward});
-  return b.Invoke(ops::kConv, operands, std::move(plain));
 }
 
 // Whether `value`, which is null for 0, is what the convolution itself pads with.
@@ -154,7 +119,7 @@ Value* MergeGroups(Builder& b, const Node& node) {
 }  // namespace
 
 Value* SimplifyConvolution(Builder& b, const Node& node) {
-  for (const auto rule : {ChooseDepthwise, MergeGroups, UntransposeConv, AbsorbPadding}) {
+  for (const auto rule : {ChooseDepthwise, MergeGroups, UntransposeUnstrided, AbsorbPadding}) {
     if (Value* simpler = rule(b, node)) return simpler;
   }
   return nullptr;

@@ -106,8 +106,8 @@ void ColumnReduction(Reduction kind, const float* in, int64_t rows, int64_t row_
 }
 
 // `sum` and `each` go over the lines that are worked on together, and call their
-// argument with an offset and an access.
-template <typename Summer, typename Walker>
+// argument with an offset and an access. The lanes hold one line, or else one each.
+template <bool kOneLine, typename Summer, typename Walker>
 HWY_INLINE void SoftmaxOf(const float* in, Vec largest, bool log, const Summer& sum,
                           const Walker& each, float* out) {
   const Vec one = Splat(1.0f);
@@ -120,21 +120,21 @@ HWY_INLINE void SoftmaxOf(const float* in, Vec largest, bool log, const Summer& 
     return each([&](int64_t i, auto access)
                     VMEXE_SIMD_LAMBDA { access.Store(access.Load(out + i) * scale, out + i); });
   }
-  // The terms that are 1 are summed apart, so that a logarithm near 0 keeps its digits.
-  const Vec ones = sum([&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-    return hn::IfThenElseZero(hn::Eq(access.Load(in + i), largest), one);
-  });
+  // The terms that are 1 are counted apart, so that a logarithm near 0 keeps its digits.
+  Vec ones = hn::Zero(kFloats);
   const Vec others = sum([&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-    const Vec shifted = access.Load(in + i) - largest;
-    return hn::IfThenZeroElse(hn::Eq(shifted, hn::Zero(kFloats)), Exp(shifted));
+    const Vec shifted = access.Or(access.Load(in + i) - largest, one);
+    const auto is_largest = hn::Eq(shifted, hn::Zero(kFloats));
+    ones = hn::IfThenElse(is_largest, ones + one, ones);
+    return hn::IfThenZeroElse(is_largest, Exp(shifted));
   });
-  const Vec logarithm = Log1p(ones - one + others);
+  const Vec logarithm = Log1p((kOneLine ? Splat(SumOf(ones)) : ones) - one + others);
   each([&](int64_t i, auto access)
            VMEXE_SIMD_LAMBDA { access.Store(access.Load(in + i) - largest - logarithm, out + i); });
 }
 
 void RowSoftmax(const float* in, int64_t length, bool log, float* out) {
-  SoftmaxOf(
+  SoftmaxOf</*kOneLine=*/true>(
       in, Splat(Maximum::Row(in, length)), log,
       [&](const auto& term) VMEXE_SIMD_LAMBDA {
         return Splat(Sum::Over(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
@@ -201,7 +201,7 @@ void ColumnSoftmax(const float* in, int64_t rows, int64_t row_stride, int64_t co
     const auto each = [&](const auto& body) VMEXE_SIMD_LAMBDA {
       for (int64_t row = 0; row < rows; ++row) body(row * row_stride + column, access);
     };
-    SoftmaxOf(in, largest, log, sum, each, out);
+    SoftmaxOf</*kOneLine=*/false>(in, largest, log, sum, each, out);
   });
 }
 

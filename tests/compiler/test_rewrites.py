@@ -185,6 +185,29 @@ def test_a_transposed_convolution_without_overlap_is_a_product(tools):
 
 
 @pytest.mark.parametrize(
+    ("kernel", "attributes"),
+    [
+        ([3, 3], "strides = [2, 2]"),
+        ([4, 4], "strides = [2, 2], pads = [1, 1, 1, 1]"),
+        ([9, 3], "strides = [4, 1], dilations = [1, 2], pads = [5, 1, 0, 2]"),
+        ([3, 2], "strides = [2, 2], pads = [1, 0, 1, 0], output_padding = [1, 1]"),
+        ([64], "strides = [16], pads = [24, 24]"),
+        ([3, 2, 5], "strides = [2, 2, 3]"),
+    ],
+)
+def test_a_transposed_convolution_with_few_outputs_is_a_plain_one(tools, kernel, attributes):
+    model = model_of(
+        f"float[n, 6, {', '.join('?' * len(kernel))}] x",
+        f"a = ConvTranspose<{attributes}>(x, w, b) y = Tanh(a)",
+        w=noise(6, 3, *kernel) / 4,
+        b=noise(3),
+    )
+    assert "conv_transpose" not in ir_of(tools, model)
+    sizes = [1] * len(kernel), [7, 12, 2][: len(kernel)]
+    assert_matches_onnxruntime(model, *([noise(2, 6, *size)] for size in sizes))
+
+
+@pytest.mark.parametrize(
     ("groups", "inputs", "outputs", "left"),
     [(8, 4, 4, 2), (6, 1, 2, 1), (10, 3, 5, 5), (7, 2, 4, 7)],
 )

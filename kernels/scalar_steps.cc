@@ -112,7 +112,8 @@ struct ModestDivision {
     if constexpr (std::is_integral_v<T>) {
       return ((Wrapping(a) + (1 << 30)) | (Wrapping(b) + (1 << 30))) >> 31 != 0;
     } else {
-      return !(std::abs(a) < std::abs(b) * 0x1p28f) | std::isinf(b);
+      const bool is_large = !(std::abs(a) < std::abs(b) * 0x1p28f);
+      return is_large | std::isinf(b);  // Without a branch.
     }
   }
   static T Of(T a, T b) {

@@ -6,9 +6,9 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
-#include <sched.h>
 #include <algorithm>
 #include <atomic>
 #include <cfenv>

@@ -12,9 +12,13 @@ namespace vmexe {
 namespace ir {
 namespace {
 
+bool IsRankedConv(const Node& node) {
+  return (node.op == &ops::kConv || node.op == &ops::kQuantizedConv) && node.outputs[0]->type.shape;
+}
+
 Value* ChooseDepthwise(Builder& b, const Node& node) {
+  if (!IsRankedConv(node)) return nullptr;
   const bool is_quantized = node.op == &ops::kQuantizedConv;
-  if ((node.op != &ops::kConv && !is_quantized) || !node.outputs[0]->type.shape) return nullptr;
   const std::optional<Shape> shape = node.inputs[1]->type.StaticShape();
   if (!shape || (node.inputs[1]->type.dtype != DType::kFloat32 && !is_quantized) ||
       shape->rank() < 4 || shape->rank() > 5 || (*shape)[shape->rank() - 2] != 1 ||
@@ -86,8 +90,8 @@ bool IsAbsentOrZeros(const Value* list) {
 // are zeros between them.
 Value* MergeGroups(Builder& b, const Node& node) {
   constexpr int64_t kMaxInputs = 32;
+  if (!IsRankedConv(node)) return nullptr;
   const bool is_quantized = node.op == &ops::kQuantizedConv;
-  if ((node.op != &ops::kConv && !is_quantized) || !node.outputs[0]->type.shape) return nullptr;
   const Term weights(b, node.inputs[1]);
   if (!weights->IsKnown() ||
       (is_quantized ? !IsAbsentOrZeros(node.input(QuantizedAttrs::kWeightZeroPoints))

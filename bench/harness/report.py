@@ -79,9 +79,8 @@ def footprint_table(results: list[Result]) -> str:
         loads = ms(ours.load), ms(result.best_peer(lambda figures: figures.load))
         firsts = ms(ours.first), ms(result.best_peer(lambda figures: figures.first))
         sizes = ours.private_bytes, result.best_peer(lambda figures: figures.private_bytes)
-        rows.append(
-            row(result.workload.name, *loads, *firsts, *(f"{size / 2**20:.1f}" for size in sizes))
-        )
+        measured = (f"{size / 2**20:.1f}" if size else "" for size in sizes)
+        rows.append(row(result.workload.name, *loads, *firsts, *measured))
     return table(
         ["Workload", "Load", "Peer's", "First result", "Peer's", "Private MiB", "Peer's"], rows
     )

@@ -74,6 +74,8 @@ def test_static_quantization_runs_on_integer_kernels(
         per_channel=per_channel,
         activation_type=activations,
         weight_type=weights,
+        # These convolutions get int8 weights, whose sums ONNX Runtime saturates without VNNI.
+        reduce_range=form == QuantFormat.QOperator and per_channel,
     )
     products = [name for name in operators_in(tools, model) if re.search("conv|matmul", name)]
     assert products == [

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TOLERANCE = 1e-3  # As a share of an output's largest magnitude.
+SIGMOID_ERROR = 2e-7  # ONNX Runtime's own, which shows where all scores are near 0.
 MIN_CAP = 100  # No detector limits itself to fewer.
 
 Outputs = Sequence[NDArray[Any]]
@@ -16,7 +17,8 @@ def check_outputs(actual: Outputs, expected: Outputs) -> None:
     for got, want in zip(actual, expected, strict=True):
         if (got.dtype, got.shape) != (want.dtype, want.shape):
             raise AssertionError(f"{got.dtype}{got.shape} is not {want.dtype}{want.shape}")
-        np.testing.assert_allclose(got, want, rtol=0, atol=TOLERANCE * np.abs(want).max(initial=0))
+        allowed = max(TOLERANCE * np.abs(want).max(initial=0), SIGMOID_ERROR)
+        np.testing.assert_allclose(got, want, rtol=0, atol=allowed)
 
 
 def mask_frames(boxes: NDArray[Any]) -> NDArray[Any]:

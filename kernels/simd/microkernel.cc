@@ -20,6 +20,8 @@ namespace {
 constexpr int kMaxRows = 8;  // More would run out of registers for their addresses.
 constexpr int kMaxVectors = 8;
 constexpr int kUsualVectors = kRegisters / 8;
+// So many that are left over go together, since a single vector waits on its loads.
+constexpr int kLastVectors = std::max(kUsualVectors, 3);
 
 // So deep a slab of B stays in L2 while all the rows of a block pass over it.
 constexpr int64_t kMaxDepth = 1280;
@@ -29,7 +31,7 @@ constexpr int64_t kMaxCachedFloats = 32 * 1024;
 // A tile needs registers for its sums, one row of B and one element of A. Wide
 // tiles serve only one or two rows, where narrow ones would wait on latency.
 constexpr int MaxRows(int vectors) {
-  return std::min((kRegisters - 1 - vectors) / vectors, vectors > kUsualVectors ? 2 : kMaxRows);
+  return std::min((kRegisters - 1 - vectors) / vectors, vectors > kLastVectors ? 2 : kMaxRows);
 }
 
 // The part of a block's product that is one pass over a slab of B.
@@ -102,9 +104,9 @@ HWY_INLINE void MultiplyTile(const BlockProduct& p, const Slab& slab, int64_t ro
 #pragma GCC unroll 8
     for (int j = 0; j < kVectors; ++j) b[j] = slab.b[j] + depth * kPanelWidth;
     for (int64_t k = offset; k < end; ++k) {
-      if constexpr (kVectors >= 3 && kRows > 2) {
+      if constexpr (kVectors > kUsualVectors / 2 && kRows > 2) {
         __builtin_prefetch(upcoming, 0, 2);
-        __builtin_prefetch(upcoming + kPanelWidth, 0, 2);
+        if constexpr (kLanes == kPanelWidth) __builtin_prefetch(upcoming + kPanelWidth, 0, 2);
         upcoming += slab.upcoming_step;
       }
       Vec weights[kVectors];
@@ -180,8 +182,9 @@ void MultiplyBlock(const BlockProduct& p) {
     slab.depth = EvenPart(depth - done, kMaxDepth);
     slab.activation = done + slab.depth == depth ? p.finish.activation : Activation();
     for (slab.column = p.first_column; slab.column < p.end_column;) {
-      const int vectors = static_cast<int>(
-          EvenPart(DivideRoundingUp(p.end_column - slab.column, kLanes), max_vectors));
+      const int64_t left = DivideRoundingUp(p.end_column - slab.column, kLanes);
+      const int vectors =
+          static_cast<int>(left <= kLastVectors ? left : EvenPart(left, max_vectors));
       for (int j = 0; j < vectors; ++j) {
         const int64_t column = slab.column + j * kLanes;
         slab.b[j] = p.b.data + (column - column % kPanelWidth) * p.b.depth + column % kPanelWidth;

@@ -66,9 +66,12 @@ int64_t Within(const float* scores, int64_t count, float low, float high, int32_
     const Vec score = access.Or(access.Load(scores + i), Splat(low));
     const auto inside =
         hn::RebindMask(kInts, hn::And(hn::Gt(score, Splat(low)), hn::Le(score, Splat(high))));
-    // Compressing in a register is much faster than into memory on some cores.
-    hn::StoreU(hn::Compress(positions, inside), kInts, indices + found);
-    found += static_cast<int64_t>(hn::CountTrue(kInts, inside));
+    // Only AVX-512 has an instruction to compress, which is cheaper than a branch.
+    if (kLanes == 16 || !hn::AllFalse(kInts, inside)) {
+      // Compressing in a register is much faster than into memory on some cores.
+      hn::StoreU(hn::Compress(positions, inside), kInts, indices + found);
+      found += static_cast<int64_t>(hn::CountTrue(kInts, inside));
+    }
     positions += hn::Set(kInts, kLanes);
   });
   return found;

@@ -62,14 +62,20 @@ class Partial {
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   HWY_INLINE Vec Load(const float* from) const { return hn::MaskedLoad(mask_, kFloats, from); }
-  HWY_INLINE void Store(Vec value, float* to) const { hn::BlendedStore(value, mask_, kFloats, to); }
+  HWY_INLINE void Store(Vec value, float* to) const {
+    // AVX2's masked store is microcode on AMD.
+    if (HWY_TARGET == HWY_AVX2 && count_ == kLanes) return Whole::Store(value, to);
+    hn::BlendedStore(value, mask_, kFloats, to);
+  }
 #else
   Vec Load(const float* from) const {
+    if (count_ == kLanes) return Whole::Load(from);
     float lanes[kLanes] = {};
     std::copy_n(from, count_, lanes);
     return Whole::Load(lanes);
   }
   void Store(Vec value, float* to) const {
+    if (count_ == kLanes) return Whole::Store(value, to);
     float lanes[kLanes];
     Whole::Store(value, lanes);
     std::copy_n(lanes, count_, to);

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(vmexe VERSION 1.0.0 LANGUAGES C CXX)
 
 option(VMEXE_BUILD_COMPILER "Build vmc, which needs protobuf, as does Python" ON)

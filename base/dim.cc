@@ -41,12 +41,11 @@ Dim Dim::ApplySlowly(DimOp op, Dim a, Dim b) {
 }
 
 bool AllKnown(const Dims& dims) {
-  return std::all_of(dims.begin(), dims.end(), [](Dim dim) { return dim.known(); });
+  return std::ranges::all_of(dims, [](Dim dim) { return dim.known(); });
 }
 
 bool Same(const Dims& a, const Dims& b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](Dim x, Dim y) { return x.SameAs(y); });
+  return std::ranges::equal(a, b, [](Dim x, Dim y) { return x.SameAs(y); });
 }
 
 std::string ToString(Dim dim) {

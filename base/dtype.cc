@@ -1,6 +1,7 @@
 #include "base/dtype.h"
 
 #include <limits>
+#include <utility>
 
 namespace vmexe {
 
@@ -30,7 +31,7 @@ const char* Name(DType dtype) {
                                               "uint4",
                                               "int2",
                                               "uint2"};
-  return kNames[static_cast<int>(dtype)];
+  return kNames[std::to_underlying(dtype)];
 }
 
 std::optional<DType> DTypeNamed(absl::string_view name) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "absl/strings/string_view.h"
 
@@ -46,7 +47,7 @@ std::optional<DType> DTypeNamed(absl::string_view name);
 constexpr int SizeOf(DType dtype) {
   constexpr uint8_t kSizes[kNumDTypes] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8,
                                           1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-  return kSizes[static_cast<int>(dtype)];
+  return kSizes[std::to_underlying(dtype)];
 }
 constexpr bool IsInteger(DType dtype) { return dtype >= DType::kInt8 && dtype <= DType::kUint64; }
 constexpr bool IsUnsigned(DType dtype) { return dtype >= DType::kUint8 && dtype <= DType::kUint64; }

@@ -2,6 +2,7 @@
 #ifndef VMEXE_BASE_HASH_TABLES_H_
 #define VMEXE_BASE_HASH_TABLES_H_
 
+#include <cstdint>  // Debian's abseil uses it without including it.
 #include <unordered_map>
 #include <unordered_set>
 

@@ -1,6 +1,7 @@
 #include "base/status.h"
 
 #include <iterator>
+#include <utility>
 
 namespace vmexe {
 namespace {
@@ -23,7 +24,7 @@ constexpr KindInfo kKinds[] = {
     {"cancelled", absl::StatusCode::kCancelled},
 };
 
-const KindInfo& Info(ErrorKind kind) { return kKinds[static_cast<int>(kind) - 1]; }
+const KindInfo& Info(ErrorKind kind) { return kKinds[std::to_underlying(kind) - 1]; }
 
 }  // namespace
 

@@ -1,5 +1,7 @@
 #include "bytecode/program.h"
 
+#include <utility>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 
@@ -9,7 +11,7 @@ const char* Name(Opcode opcode) {
   constexpr const char* kNames[kNumOpcodes] = {
       "invoke",      "move", "release",     "size", "element",   "compute", "pack_scalar",
       "pack_vector", "jump", "jump_unless", "call", "tail_call", "return"};
-  return kNames[static_cast<int>(opcode)];
+  return kNames[std::to_underlying(opcode)];
 }
 
 absl::Status CheckSizes(const std::vector<Port::Size>& sizes) {

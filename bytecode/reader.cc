@@ -121,8 +121,7 @@ absl::StatusOr<HostTensor> DecodeConstant(const fb::Constant* encoded, absl::str
   HostTensor constant;
   VMEXE_ASSIGN_OR_RETURN(constant.dtype, DecodeDType(encoded->dtype()));
   VMEXE_ASSIGN_OR_RETURN(constant.shape, Shape::FromSizes(DecodeIntegers(*encoded->shape())));
-  const auto* layout =
-      std::find(std::begin(kLayoutNames), std::end(kLayoutNames), Text(encoded->layout()));
+  const auto* layout = std::ranges::find(kLayoutNames, Text(encoded->layout()));
   if (layout == std::end(kLayoutNames)) {
     return Unsupported("unknown layout '", Text(encoded->layout()), "'; upgrade vmexe");
   }

@@ -97,7 +97,7 @@ class FunctionVerifier {
         Check(instruction.op != nullptr && instruction.attrs != nullptr, "it names no operator"));
     absl::InlinedVector<int64_t, 4> written;
     for (const Operand& output : instruction.outputs) written.push_back(output.index);
-    std::sort(written.begin(), written.end());
+    std::ranges::sort(written);
     for (const Operand& input : instruction.inputs) {
       VMEXE_RETURN_IF_ERROR(Check(!input.is_integer(), "an operator is given an integer register"));
       VMEXE_RETURN_IF_ERROR(
@@ -119,8 +119,7 @@ class FunctionVerifier {
     const std::vector<RegisterType> out = TypesOf(instruction.outputs);
     const auto integers = [](const std::vector<RegisterType>& types, size_t count) {
       return types.size() == count &&
-             std::none_of(types.begin(), types.end(),
-                          [](RegisterType type) { return type.has_value(); });
+             std::ranges::none_of(types, [](RegisterType type) { return type.has_value(); });
     };
     const auto one_countable_tensor = [](const std::vector<RegisterType>& types) {
       return types.size() == 1 && types[0] && IsIntegerOrBool(*types[0]);
@@ -131,8 +130,9 @@ class FunctionVerifier {
     switch (instruction.opcode) {
       case Opcode::kMove: return in == out;
       case Opcode::kRelease:
-        return out.empty() && std::all_of(instruction.inputs.begin(), instruction.inputs.end(),
-                                          [](const Operand& input) { return input.last_use; });
+        return out.empty() && std::ranges::all_of(instruction.inputs, [](const Operand& input) {
+                 return input.last_use;
+               });
       case Opcode::kSize: return in.size() == 1 && in[0] && integers(out, 1) && below(kMaxRank);
       case Opcode::kElement:
         return one_countable_tensor(in) && integers(out, 1) && below(kMaxElements);
@@ -177,11 +177,10 @@ bool RolesFit(const std::vector<Port>& ports) {
 }
 
 bool PortsMatch(const std::vector<Port>& ports, const std::vector<RegisterType>& types) {
-  return RolesFit(ports) && std::equal(ports.begin(), ports.end(), types.begin(), types.end(),
-                                       [](const Port& port, RegisterType type) {
-                                         return type == port.dtype &&
-                                                (!port.shape || port.shape->size() <= kMaxRank);
-                                       });
+  return RolesFit(ports) &&
+         std::ranges::equal(ports, types, [](const Port& port, RegisterType type) {
+           return type == port.dtype && (!port.shape || port.shape->size() <= kMaxRank);
+         });
 }
 
 }  // namespace

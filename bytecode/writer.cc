@@ -1,6 +1,7 @@
 #include <xxhash.h>
 
 #include <type_traits>
+#include <utility>
 #include <variant>
 
 #include "bytecode/file_format.h"
@@ -105,7 +106,7 @@ class Encoder {
   Offset<fb::Constant> Encode(const TensorView& constant, int64_t offset) {
     const auto dtype = Text(Name(constant.dtype));
     const auto shape = builder_.CreateVector(constant.shape.begin(), constant.rank());
-    const auto layout = Text(kLayoutNames[static_cast<int>(constant.layout)]);
+    const auto layout = Text(kLayoutNames[std::to_underlying(constant.layout)]);
     return fb::CreateConstant(builder_, dtype, shape, layout, offset);
   }
 

@@ -19,7 +19,7 @@ using ir::Values;
 bool InRegister(const Value* value) { return value != nullptr && value->region != nullptr; }
 
 bool Contains(const Values& values, const Value* value) {
-  return std::find(values.begin(), values.end(), value) != values.end();
+  return std::ranges::contains(values, value);
 }
 
 // Hands out a function's registers, and takes them back for reuse.
@@ -235,8 +235,7 @@ class Generator {
       const auto is_destination = [&](const Operand& source) {
         return source.bank == destinations[i].bank && source.index == destinations[i].index;
       };
-      if (is_destination(sources[i]) &&
-          std::count_if(sources.begin(), sources.end(), is_destination) == 1) {
+      if (is_destination(sources[i]) && std::ranges::count_if(sources, is_destination) == 1) {
         continue;
       }
       from.push_back(sources[i]);

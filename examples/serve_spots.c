@@ -27,36 +27,36 @@ static void* Serve(void* argument) {
   const vmexe_run_options options = {.size = sizeof(options), .timeout_seconds = 10};
 
   /* A real server keeps its context from one request to the next. */
-  vmexe_context* context = NULL;
+  vmexe_context* context = nullptr;
   vmexe_tensor spots = {0};
   request->error = vmexe_context_create(request->executable, &context);
-  if (request->error == NULL)
+  if (request->error == nullptr)
     request->error = vmexe_run_with_options(context, &options, inputs, 2, &spots, 1);
-  if (request->error == NULL) request->found = spots.shape[0];
+  if (request->error == nullptr) request->found = spots.shape[0];
   vmexe_tensor_release(&spots);
   vmexe_context_free(context);
-  return NULL;
+  return nullptr;
 }
 
 static int Failed(vmexe_error* error) {
-  if (error == NULL) return 0;
+  if (error == nullptr) return 0;
   fprintf(stderr, "%s\n", vmexe_error_get_message(error));
   vmexe_error_free(error);
   return 1;
 }
 
 int main(int argc, char** argv) {
-  vmexe_executable* executable = NULL;
+  vmexe_executable* executable = nullptr;
   if (Failed(vmexe_executable_load(argc > 1 ? argv[1] : "spots.vmexe", &executable))) return 1;
   struct Request requests[kThreads];
   pthread_t threads[kThreads];
   for (int i = 0; i < kThreads; ++i) {
     requests[i] = (struct Request){.executable = executable, .squares = i + 1};
-    if (pthread_create(&threads[i], NULL, Serve, &requests[i]) != 0) return 1;
+    if (pthread_create(&threads[i], nullptr, Serve, &requests[i]) != 0) return 1;
   }
   int status = 0;
   for (int i = 0; i < kThreads; ++i) {
-    pthread_join(threads[i], NULL);
+    pthread_join(threads[i], nullptr);
     status |= Failed(requests[i].error);
     printf("%" PRId64 "\n", requests[i].found);
   }

@@ -18,11 +18,16 @@ vmexe_layer(vmexe_kernels
 # vectors in arrays, which SVE's sizeless ones cannot be.
 target_compile_definitions(vmexe_kernels PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+# That baseline has one lane. Four emulated ones would add minutes to the build, and a sixth to the library.
+target_compile_definitions(vmexe_kernels PUBLIC HWY_BROKEN_EMU128=1)
+
+get_target_property(vector_sources vmexe_kernels SOURCES)
+list(FILTER vector_sources INCLUDE REGEX ^simd/)
+# They have pragmas and flags of their own.
+set_source_files_properties(${vector_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # These checks keep the tiles' vectors out of registers, and then each file takes minutes to build.
 # Accesses are still checked by AddressSanitizer.
-get_target_property(vector_sources vmexe_kernels SOURCES)
-list(FILTER vector_sources INCLUDE REGEX ^simd/)
 set(dropped_checks null,alignment,object-size)
 if(VMEXE_SANITIZE MATCHES fuzzer)
   set(dropped_checks undefined,fuzzer-no-link)

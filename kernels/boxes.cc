@@ -65,7 +65,7 @@ absl::Status NmsKernel(const NmsAttrs& attrs, const KernelContext& k) {
   VMEXE_ASSIGN_OR_RETURN(const Suppressor suppressor,
                          Suppressor::Create(common.count, common.max_accepted, workers, k));
   VMEXE_ASSIGN_OR_RETURN(Survivor * survivors, k.Scratch<Survivor>(common.max_accepted, problems));
-  VMEXE_ASSIGN_OR_RETURN(int64_t * counts, k.Scratch<int64_t>(problems));
+  VMEXE_ASSIGN_OR_RETURN(int64_t* counts, k.Scratch<int64_t>(problems));
   std::fill_n(counts, problems, 0);  // In case the run is stopped.
   ParallelFor(workers, problems, kCyclesPerBox * static_cast<double>(common.count),
               [&](int64_t begin, int64_t end, int worker) {

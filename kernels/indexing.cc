@@ -32,7 +32,7 @@ absl::StatusOr<const int64_t*> IndicesOf(const KernelContext& k) {
   const TensorView& given = k.input(1);
   if (given.dtype == DType::kInt64) return given.as<const int64_t>();
   const int64_t count = given.count();
-  VMEXE_ASSIGN_OR_RETURN(int64_t * wide, k.Scratch<int64_t>(count));
+  VMEXE_ASSIGN_OR_RETURN(int64_t* wide, k.Scratch<int64_t>(count));
   if (given.dtype == DType::kInt32) return std::copy_n(given.as<int32_t>(), count, wide) - count;
   for (int64_t i = 0; i < count; ++i) wide[i] = given.IntegerAt(i);
   return wide;
@@ -197,7 +197,7 @@ absl::Status GatherKernel(const AxisAttrs& attrs, const KernelContext& k) {
   const int64_t count = k.input(1).count();
   VMEXE_ASSIGN_OR_RETURN(const int64_t* sources, IndicesOf(k));
   if (!Vectorized<AreWithin>(sources, count, split.length)) {
-    VMEXE_ASSIGN_OR_RETURN(int64_t * resolved, k.Scratch<int64_t>(count));
+    VMEXE_ASSIGN_OR_RETURN(int64_t* resolved, k.Scratch<int64_t>(count));
     for (int64_t i = 0; i < count; ++i) {
       resolved[i] = sources[i];
       if (!ResolveIndex(resolved[i], split.length)) return BadIndex(sources[i], split.length);

@@ -180,7 +180,7 @@ absl::Status PadKernel(const PadAttrs& attrs, const KernelContext& k) {
     Remap::Axis padded = {in[axis], size, head, std::clamp<int64_t>(limit - first, 0, size - head),
                           first};
     if (attrs.mode != PadMode::kConstant && padded.straight < size) {
-      VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(size - padded.straight));
+      VMEXE_ASSIGN_OR_RETURN(int64_t* sources, k.Scratch<int64_t>(size - padded.straight));
       for (int64_t i = 0; i < size - padded.straight; ++i) {
         const int64_t position = start + i + (i < head ? 0 : padded.straight);
         sources[i] = first + PadSource(attrs.mode, position - first, limit - first);

@@ -71,8 +71,7 @@ class QuantizedDepthwise {
 
   absl::Status PrepareWeights() {
     const int64_t row_size = g_.x.kernel * channels_;
-    VMEXE_ASSIGN_OR_RETURN(int32_t * weights,
-                           k_.Scratch<int32_t>(planes_ * row_size + kPanelWidth));
+    VMEXE_ASSIGN_OR_RETURN(int32_t* weights, k_.Scratch<int32_t>(planes_ * row_size + kPanelWidth));
     for (int64_t plane = 0; plane < planes_; ++plane) {
       const uint8_t* rows[4];
       for (int i = 0; i < RowsIn(plane); ++i)
@@ -104,7 +103,7 @@ class QuantizedDepthwise {
   // Repeats each row of channels for the pixels of a fold.
   absl::Status Fold(const int32_t*& array, int64_t rows) const {
     if (fold_ == 1 || array == nullptr) return absl::OkStatus();
-    VMEXE_ASSIGN_OR_RETURN(int32_t * folded, k_.Scratch<int32_t>(rows * fold_, channels_));
+    VMEXE_ASSIGN_OR_RETURN(int32_t* folded, k_.Scratch<int32_t>(rows * fold_, channels_));
     for (int64_t i = 0; i < rows * fold_; ++i)
       std::copy_n(array + i / fold_ * channels_, channels_, folded + i * channels_);
     array = folded;

@@ -133,7 +133,7 @@ absl::Status PoolRegions(const RoiPoolAttrs& attrs, const KernelContext& k) {
   const int64_t lists = 1 + attrs.width;
   const int64_t room = Side<T>::MaxTaps(attrs, std::max(in[1], in[2]));
   VMEXE_ASSIGN_OR_RETURN(auto* all_taps, k.Scratch<AxisTaps<T>>(lists, k.threads));
-  VMEXE_ASSIGN_OR_RETURN(int64_t * pixels, k.Scratch<int64_t>(room, lists * k.threads));
+  VMEXE_ASSIGN_OR_RETURN(int64_t* pixels, k.Scratch<int64_t>(room, lists * k.threads));
   VMEXE_ASSIGN_OR_RETURN(T * weights, k.Scratch<T>(room, lists * k.threads));
   for (int64_t i = 0; i < lists * k.threads; ++i)
     all_taps[i] = {pixels + i * room, weights + i * room};

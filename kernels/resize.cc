@@ -100,7 +100,7 @@ absl::Status ResizeNearest(const ResizeAttrs& attrs, const KernelContext& k) {
       remap.AddUnchangedAxis(axis.size());
       continue;
     }
-    VMEXE_ASSIGN_OR_RETURN(int64_t * sources, k.Scratch<int64_t>(axis.size()));
+    VMEXE_ASSIGN_OR_RETURN(int64_t* sources, k.Scratch<int64_t>(axis.size()));
     for (int64_t i = 0; i < axis.size(); ++i) {
       sources[i] =
           axis.Inside(Round(attrs.rounding, axis.Coordinate(i), axis.size() < axis.input_size()));
@@ -118,7 +118,7 @@ absl::Status InterpolateAxis(const ResizeAttrs& attrs, const ResizedAxis& axis,
   const double narrowing = attrs.antialias ? std::min(axis.scale(), 1.0) : 1;
   const auto reach = static_cast<int64_t>(std::ceil(ReachOf(attrs.interpolation) / narrowing));
   const int64_t taps = 2 * reach;
-  VMEXE_ASSIGN_OR_RETURN(int64_t * indices, k.Scratch<int64_t>(axis.size(), taps));
+  VMEXE_ASSIGN_OR_RETURN(int64_t* indices, k.Scratch<int64_t>(axis.size(), taps));
   VMEXE_ASSIGN_OR_RETURN(T * weights, k.Scratch<T>(axis.size(), taps));
   for (int64_t i = 0; i < axis.size(); ++i) {
     const double x = axis.Coordinate(i);

@@ -189,7 +189,7 @@ template <typename T, int... kFn>
 StepFn FindFunctionStep(Fn fn, std::integer_sequence<int, kFn...> /*all*/) {
   static constexpr std::array<StepFn, kNumFns> kTable = {
       FunctionStep<static_cast<Fn>(kFn), T>()...};
-  return kTable[static_cast<int>(fn)];
+  return kTable[std::to_underlying(fn)];
 }
 
 // How a stored element becomes a number, and a number a stored element.

@@ -43,7 +43,7 @@ absl::Status UniqueKernel(const UniqueAttrs& attrs, const KernelContext& k) {
   const TensorView& x = k.input(0);
   const int64_t rows = x.shape[0];
   const int64_t width = x.shape[1];
-  VMEXE_ASSIGN_OR_RETURN(uint64_t * keys, k.Scratch<uint64_t>(x.count()));
+  VMEXE_ASSIGN_OR_RETURN(uint64_t* keys, k.Scratch<uint64_t>(x.count()));
   VisitDType(x.dtype, [&]<typename T>(T) {
     std::transform(x.as<T>(), x.as<T>() + x.count(), keys, SortKey<T>);
   });
@@ -51,7 +51,7 @@ absl::Status UniqueKernel(const UniqueAttrs& attrs, const KernelContext& k) {
     return std::lexicographical_compare_three_way(keys + a * width, keys + (a + 1) * width,
                                                   keys + b * width, keys + (b + 1) * width);
   };
-  VMEXE_ASSIGN_OR_RETURN(int64_t * order, k.Scratch<int64_t>(rows));
+  VMEXE_ASSIGN_OR_RETURN(int64_t* order, k.Scratch<int64_t>(rows));
   std::iota(order, order + rows, 0);
   const auto less = [&](int64_t a, int64_t b) {
     const std::strong_ordering ordering = compare(a, b);

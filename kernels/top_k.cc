@@ -174,18 +174,18 @@ class TopK {
   }
 
   void OfColumns() const {
-    ParallelFor(
-        k_.threads, split_.outer * split_.inner, CyclesPerColumn(),
-        [&](int64_t line, int64_t end, int /*worker*/) {
-          Lists lists;
-          for (int64_t columns = 0; line < end; line += columns) {
-            const int64_t outer = line / split_.inner;
-            const int64_t column = line % split_.inner;
-            columns = std::min({end - line, split_.inner - column, Lists::MaxColumns(count_)});
-            Select(lists, in_ + outer * split_.length * split_.inner + column, split_.inner,
-                   columns, outer * count_ * split_.inner + column, 1);
-          }
-        });
+    ParallelFor(k_.threads, split_.outer * split_.inner, CyclesPerColumn(),
+                [&](int64_t line, int64_t end, int /*worker*/) {
+                  Lists lists;
+                  for (int64_t columns = 0; line < end; line += columns) {
+                    const int64_t outer = line / split_.inner;
+                    const int64_t column = line % split_.inner;
+                    columns =
+                        std::min({end - line, split_.inner - column, Lists::MaxColumns(count_)});
+                    Select(lists, in_ + outer * split_.length * split_.inner + column, split_.inner,
+                           columns, outer * count_ * split_.inner + column, 1);
+                  }
+                });
   }
 
   void OfShortRows() const {

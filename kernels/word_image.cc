@@ -1,7 +1,7 @@
 #include "kernels/word_image.h"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 
 #include "kernels/simd/vectorized.h"
 
@@ -23,7 +23,7 @@ void ListAddresses(const float* first, int64_t step, int64_t count, const float*
   auto address = reinterpret_cast<uintptr_t>(first);
   for (int64_t i = 0, end = (count + kAddressGrain - 1) & -kAddressGrain; i < end;
        ++i, address += step * sizeof(float))
-    std::memcpy(to + i, &address, sizeof(address));
+    to[i] = std::bit_cast<const float*>(address);
 }
 
 }  // namespace
@@ -75,7 +75,7 @@ absl::Status WordImage::PrepareWindows(int64_t block_rows) {
   const int64_t taps = groups_ == 1 && g.x.dilation == 1 ? g.x.kernel : 1;
   segments_.segments = g.z.kernel * g.y.kernel * g.x.kernel / taps;
   segments_.segment_length *= taps;
-  VMEXE_ASSIGN_OR_RETURN(int64_t * offset, k_.Scratch<int64_t>(segments_.segments));
+  VMEXE_ASSIGN_OR_RETURN(int64_t* offset, k_.Scratch<int64_t>(segments_.segments));
   segments_.offsets = offset;
   for (int64_t z = 0; z < Span(g.z); z += g.z.dilation) {
     for (int64_t y = 0; y < Span(g.y); y += g.y.dilation) {

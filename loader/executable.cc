@@ -1,5 +1,6 @@
 #include "loader/executable.h"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "absl/strings/ascii.h"
@@ -15,7 +16,7 @@ namespace {
 
 std::string ShellWord(const std::string& text) {
   const auto plain = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("/._-+", c); };
-  if (std::all_of(text.begin(), text.end(), plain)) return text;
+  if (std::ranges::all_of(text, plain)) return text;
   return absl::StrCat("'", absl::StrReplaceAll(text, {{"'", "'\\''"}}), "'");
 }
 

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <memory>
+#include <tuple>
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
@@ -89,7 +90,7 @@ absl::StatusOr<std::string> SerializeNpz(absl::Span<const NamedTensor> arrays) {
     }
   }
   if (zip_close(archive.get()) != 0) return failed();
-  static_cast<void>(archive.release());  // Closing has freed it.
+  std::ignore = archive.release();  // Closing has freed it.
 
   zip_stat_t written;
   if (zip_source_stat(sink.get(), &written) != 0 || zip_source_open(sink.get()) != 0) {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds a wheel that carries its libraries, in the given folder or else in dist/.
 #
-# It suits systems whose glibc and libstdc++ are at least as new as this one's.
+# It suits systems whose glibc is at least as new as this one's.
 set -euo pipefail
 folder=$(realpath --canonicalize-missing "${1:-dist}")
 cd "$(dirname "$0")/.."

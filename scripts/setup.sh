@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs whichever packages are missing, on Debian 12 or Ubuntu 24.04.
+# Installs whichever packages are missing, on Debian. GCC 16 and CMake 4.4 must be there already.
 #
 #     scripts/setup.sh [build|test|lint|fuzz|emulate]
 #
@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 level=${1:-build}
 
 packages=(
-  cmake g++ make pkgconf flatbuffers-compiler protobuf-compiler
+  libc6-dev make pkgconf flatbuffers-compiler protobuf-compiler
   libabsl-dev libcli11-dev libflatbuffers-dev libhwy-dev libprotobuf-dev libxxhash-dev libzip-dev
   nlohmann-json3-dev
 )
@@ -19,11 +19,11 @@ if [[ $level != build ]]; then
     python3-venv
   )
 fi
-if [[ $level == lint || $level == fuzz ]]; then
-  packages+=(clang-format-14 clang-tidy-14 git libomp-14-dev)
-fi
-[[ $level != fuzz ]] || packages+=(clang-14 libclang-rt-14-dev llvm-14)
-[[ $level != emulate ]] || packages+=(g++-aarch64-linux-gnu mmdebstrap qemu-user)
+case $level in
+  lint) packages+=(clang-format-22 clang-tidy-22 git libomp-22-dev) ;;
+  fuzz) packages+=(clang-22 libclang-rt-22-dev libomp-22-dev llvm-22) ;;
+  emulate) packages+=(clang-22 lld-22 mmdebstrap qemu-user) ;;
+esac
 
 missing=()
 for package in "${packages[@]}"; do

@@ -10,10 +10,12 @@ if [[ ! -d $root ]]; then
   mkdir -p build-aarch64
   packages=(
     libabsl-dev libc6-dev libcli11-dev libdlpack-dev libflatbuffers-dev libgmock-dev
-    libgomp1 libhwy-dev librapidcheck-dev libxxhash-dev libzip-dev nlohmann-json3-dev
+    libhwy-dev libomp-dev librapidcheck-dev libstdc++-14-dev libxxhash-dev libzip-dev
+    nlohmann-json3-dev
   )
+  # Debian 12's libstdc++ has too little of C++23.
   mmdebstrap --quiet --variant=extract --architectures=arm64 --include="${packages[*]}" \
-    "$(. /etc/os-release && echo "$VERSION_CODENAME")" "$root"
+    trixie "$root"
 fi
 cmake -S . -B build-aarch64 --toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT="$root" \
   -DVMEXE_BUILD_COMPILER=OFF -DVMEXE_BUILD_TESTS=ON

@@ -29,11 +29,8 @@ AttributeVisitor::AttributeVisitor(const AttributeList& list, bool reading) : re
   list_.reserve(list.size());
   // In libstdc++ 12, copying the variant itself is undefined if an allocation fails.
   for (const Attribute& attribute : list) {
-    std::visit(
-        [&](auto copy) {
-          list_.push_back({attribute.name, std::move(copy)});
-        },
-        attribute.value);
+    std::visit([&](auto copy) { list_.push_back({attribute.name, std::move(copy)}); },
+               attribute.value);
   }
 }
 
@@ -46,7 +43,7 @@ void AttributeVisitor::Transfer(const char* field_name, T& field) {
     return;
   }
   const auto found =
-      std::find_if(list_.begin(), list_.end(), [&](const Attribute& a) { return a.name == name; });
+      std::ranges::find_if(list_, [&](const Attribute& a) { return a.name == name; });
   if (found == list_.end()) return;
   if (T* value = std::get_if<T>(&found->value)) {
     field = std::move(*value);
@@ -84,15 +81,15 @@ int AttributeVisitor::TransferChoice(const char* name, int index,
     list_.push_back({prefix_ + name, choices[i]});
   std::string text = choices[index];
   Transfer(name, text);
-  const auto* found = std::find(choices.begin(), choices.end(), text);
+  const auto* found = std::ranges::find(choices, text);
   if (found != choices.end()) return static_cast<int>(found - choices.begin());
   status_.Update(Unsupported("attribute '", name, "' has the unknown value '", text, "'"));
   return index;
 }
 
 bool AttributeVisitor::HasPrefixed() const {
-  return std::any_of(list_.begin(), list_.end(),
-                     [&](const Attribute& a) { return a.name.starts_with(prefix_); });
+  return std::ranges::any_of(list_,
+                             [&](const Attribute& a) { return a.name.starts_with(prefix_); });
 }
 
 absl::Status AttributeVisitor::FinishReading() const {

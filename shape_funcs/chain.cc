@@ -62,7 +62,7 @@ std::optional<Chain::Step> ParseStep(absl::string_view text, size_t earlier_step
   const std::vector<absl::string_view> words = absl::StrSplit(text, ' ', absl::SkipEmpty());
   if (words.empty()) return std::nullopt;
   const std::pair<absl::string_view, absl::string_view> head = absl::StrSplit(words[0], ':');
-  const auto* name = std::find(std::begin(kNames), std::end(kNames), head.first);
+  const auto* name = std::ranges::find(kNames, head.first);
   if (name == std::end(kNames)) return std::nullopt;
   Chain::Step step{static_cast<Fn>(name - kNames)};
   const std::optional<DType> cast_to = DTypeNamed(head.second);
@@ -80,7 +80,7 @@ std::optional<Chain::Step> ParseStep(absl::string_view text, size_t earlier_step
 
 }  // namespace
 
-const char* Name(Fn fn) { return kNames[static_cast<int>(fn)]; }
+const char* Name(Fn fn) { return kNames[std::to_underlying(fn)]; }
 
 Chain::Chain(std::vector<Step> steps) : steps_(std::move(steps)) {
   const int count = static_cast<int>(steps_.size());

@@ -1,6 +1,7 @@
 #include "shape_funcs/reshaping.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace vmexe {
 namespace {
@@ -55,7 +56,7 @@ absl::Status RequireShape(const RequireAttrs& attrs, ShapeContext& c) {
   if (const TensorView* conditions = c.contents(1)) {
     const uint8_t* first = conditions->as<uint8_t>();
     c.Require(std::count(first, first + conditions->count(), 0) == 0, attrs.complaint.c_str(),
-              kKinds[static_cast<int>(attrs.failure)]);
+              kKinds[std::to_underlying(attrs.failure)]);
   }
   return c.SetOutput(0, c.shape(0));
 }

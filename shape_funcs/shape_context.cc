@@ -109,7 +109,7 @@ absl::Status ShapeContext::CheckOutput(const Dims& shape) const {
 
 absl::Status AppendAxis(int64_t axis, int rank, ShapeContext::AxisList& axes) {
   VMEXE_ASSIGN_OR_RETURN(const int resolved, ResolveAxis(axis, rank));
-  if (std::find(axes.begin(), axes.end(), resolved) != axes.end()) {
+  if (std::ranges::contains(axes, resolved)) {
     return OutOfRange("axis ", axis, " is listed twice");
   }
   axes.push_back(resolved);

@@ -3,6 +3,8 @@ find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in the library, so they are built for a quick compile.
 add_compile_options($<$<CONFIG:Release>:-O1>)
+# At that level, GCC objects to moving an empty InlinedVector.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized>)
 
 vmexe_layer(vmexe_samplers SOURCES support/samplers.cc support/tensors.cc USES vmexe_bytecode)
 
@@ -19,6 +21,7 @@ add_executable(vmexe_tests
   api/c_api_test.cc)
 target_link_libraries(vmexe_tests PRIVATE
   vmexe vmexe_vm vmexe_samplers GTest::gmock GTest::gtest rapidcheck)
+target_precompile_headers(vmexe_tests PRIVATE <absl/status/statusor.h> <gmock/gmock.h>)
 target_compile_definitions(vmexe_tests PRIVATE
   VMEXE_VOCABULARY="${CMAKE_CURRENT_SOURCE_DIR}/format/vocabulary.txt")
 add_test(NAME unit COMMAND vmexe_tests --gtest_brief=1)

@@ -24,7 +24,7 @@ std::string NamesOf(const std::vector<Port>& ports) {
 
 int PortNamed(const std::vector<Port>& ports, absl::string_view name) {
   const auto found =
-      std::find_if(ports.begin(), ports.end(), [&](const Port& port) { return port.name == name; });
+      std::ranges::find_if(ports, [&](const Port& port) { return port.name == name; });
   return found != ports.end() ? static_cast<int>(found - ports.begin()) : kUnnamed;
 }
 
@@ -206,6 +206,7 @@ absl::StatusOr<PendingFile> WriteOutput(const OutputFile& file, const std::vecto
                               {header, absl::string_view(tensor.as<char>(), tensor.byte_size())});
   }
   std::vector<NamedTensor> arrays;
+  arrays.reserve(ports.size());
   for (size_t i = 0; i < ports.size(); ++i) arrays.push_back({ports[i].name, Borrowed(outputs[i])});
   VMEXE_ASSIGN_OR_RETURN(const std::string archive, SerializeNpz(arrays));
   return PendingFile::Write(file.path, {archive});

@@ -29,12 +29,6 @@ constexpr const char* kExamples = R"(Examples:
   vmc model.relay --params weights.npz             bind weights by name
   vmc model.onnx --emit ir                         show the optimized graph)";
 
-const std::map<std::string, std::string (*)()> kOperatorLists = {
-    {"onnx", OnnxOperatorTables},
-    {"tflite", TfliteOperatorList},
-    {"tensorflow", GraphDefOperatorList},
-    {"paddle", PaddleOperatorList}};
-
 struct Arguments {
   std::string model;
   std::string output;
@@ -112,6 +106,11 @@ void Declare(CLI::App& app, Arguments& arguments) {
                  "Print the IR with its types; write a file only if -o is given")
       ->check(CLI::IsMember({"ir"}).description(""))
       ->type_name("ir");
+  static const std::map<std::string, std::string (*)()> kOperatorLists = {
+      {"onnx", OnnxOperatorTables},
+      {"tflite", TfliteOperatorList},
+      {"tensorflow", GraphDefOperatorList},
+      {"paddle", PaddleOperatorList}};
   app.add_option_function<std::string>(
          "--list-operators",
          [](const std::string& format) {

@@ -116,7 +116,7 @@ absl::Status Bench(Call& call, Milliseconds load, Milliseconds first_call) {
     VMEXE_ASSIGN_OR_RETURN(times.emplace_back(), call.Run());
     total += times.back();
   }
-  std::sort(times.begin(), times.end());
+  std::ranges::sort(times);
   const auto print = [](const std::string& label, double value, const char* unit) {
     std::cout << absl::StrFormat("%-20s %12.5f %s\n", label, value, unit);
   };

@@ -63,7 +63,7 @@ absl::Status Context::Run(absl::Span<const TensorView> inputs, absl::Span<Output
   // It also runs when the standard library throws for lack of memory.
   const absl::Cleanup finish = [&] {
     interpreter_.Reset();
-    if (!succeeded) std::fill(outputs.begin(), outputs.end(), nullptr);
+    if (!succeeded) std::ranges::fill(outputs, nullptr);
     pool_->EndRun();
   };
   VMEXE_RETURN_IF_ERROR(executable_->CheckFile());

@@ -23,7 +23,7 @@ const Tensor* FindDonor(absl::Span<const TensorView* const> inputs, uint32_t can
   for (; candidates != 0; candidates &= candidates - 1) {
     const Tensor& input = AsTensor(inputs[std::countr_zero(candidates)]);
     if (input.buffer.unique() && input.buffer->end() - input.data >= bytes &&
-        std::count(inputs.begin(), inputs.end(), &input) == 1) {
+        std::ranges::count(inputs, &input) == 1) {
       return &input;
     }
   }

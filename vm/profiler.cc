@@ -33,8 +33,8 @@ void Profiler::After(const Instruction& instruction, Registers registers) {
 
 std::string Profiler::Summary() const {
   std::vector<std::pair<const Operator*, Total>> rows(totals_.begin(), totals_.end());
-  std::sort(rows.begin(), rows.end(),
-            [](const auto& a, const auto& b) { return a.second.time > b.second.time; });
+  std::ranges::sort(rows,
+                    [](const auto& a, const auto& b) { return a.second.time > b.second.time; });
   Microseconds all{0};
   for (const auto& [op, total] : rows) all += total.time;
   std::string text =

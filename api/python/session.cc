@@ -176,8 +176,7 @@ class Session {
     const auto is_tensor = [](const Port& port) {
       return port.described.role == VMEXE_ROLE_TENSOR;
     };
-    return std::all_of(inputs_.begin(), inputs_.end(), is_tensor) &&
-           std::all_of(outputs_.begin(), outputs_.end(), is_tensor);
+    return std::ranges::all_of(inputs_, is_tensor) && std::ranges::all_of(outputs_, is_tensor);
   }
 
   py::list Run(py::handle names, const py::dict& feeds) {

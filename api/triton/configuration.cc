@@ -112,13 +112,13 @@ void CompletePorts(const LoadedModel& loaded, PortAt port_at, bool needs_all, Js
   while (const vmexe_port* port = port_at(loaded.executable.get(), ports.size())) {
     ports.push_back(port);
     const auto has_name = [&](const Json& entry) { return entry.at("name") == port->name; };
-    if (needs_all && std::none_of(listed.begin(), listed.end(), has_name))
+    if (needs_all && std::ranges::none_of(listed, has_name))
       listed.push_back({{"name", port->name}});
   }
   for (Json& entry : listed) {
     const std::string name = entry.at("name");
-    const auto found = std::find_if(ports.begin(), ports.end(),
-                                    [&](const vmexe_port* port) { return name == port->name; });
+    const auto found =
+        std::ranges::find_if(ports, [&](const vmexe_port* port) { return name == port->name; });
     if (found == ports.end())
       throw Error(VMEXE_TYPE_ERROR, "config.pbtxt lists '" + name + "', which the model lacks");
     const char* type = TypeOf(**found).in_config;

@@ -25,8 +25,7 @@ Suppression::Picks Suppression::Soft(Term sigma) const {
     const Term indices = Hard();
     return Values{indices, scores.Gather(0, indices)};
   };
-  const Values picks = b.If(
-      ToInteger(b, sigma > 0), [&] { return Decay(sigma); }, hard);
+  const Values picks = b.If(ToInteger(b, sigma > 0), [&] { return Decay(sigma); }, hard);
   if (!b.status().ok()) return {scores, scores};
   return {boxes.With(picks[0]), boxes.With(picks[1])};
 }

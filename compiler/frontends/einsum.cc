@@ -117,7 +117,7 @@ absl::StatusOr<Equation> Parse(absl::string_view text, const ir::Values& operand
   const auto is_valid = [](absl::string_view labels) {
     const std::vector<std::string> parts = absl::StrSplit(labels, "...");
     const std::string letters = parts.front() + parts.back();
-    return parts.size() <= 2 && std::all_of(letters.begin(), letters.end(), absl::ascii_isalpha);
+    return parts.size() <= 2 && std::ranges::all_of(letters, absl::ascii_isalpha);
   };
   Equation equation = {absl::StrSplit(sides[0], ',')};
   if (sides.size() > 2 || equation.inputs.size() != operands.size()) return malformed();
@@ -139,14 +139,14 @@ absl::StatusOr<Equation> Parse(absl::string_view text, const ir::Values& operand
   }
   std::string once =
       Filter(all, [&](char c) { return absl::ascii_isalpha(c) && all.find(c) == all.rfind(c); });
-  std::sort(once.begin(), once.end());
+  std::ranges::sort(once);
   const std::string output = sides.size() == 2 ? sides[1] : "..." + once;
   if (!is_valid(output)) return malformed();
   const std::string& result = equation.output = ExpandEllipsis(output, widest);
   const auto fits = [&](char c) {
     return absl::StrContains(all, c) && result.find(c) == result.rfind(c);
   };
-  if (!std::all_of(result.begin(), result.end(), fits)) return malformed();
+  if (!std::ranges::all_of(result, fits)) return malformed();
   return equation;
 }
 

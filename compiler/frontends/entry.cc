@@ -28,12 +28,12 @@ absl::StatusOr<Names> ChooseInputs(const ImportOptions& options, const Names& ow
   for (const std::string& name : own) {
     if (options.inputs.empty()) {
       if (options.outputs.empty() || is_needed(name)) inputs.push_back(name);
-    } else if (is_needed(name) && std::find(inputs.begin(), inputs.end(), name) == inputs.end()) {
+    } else if (is_needed(name) && !std::ranges::contains(inputs, name)) {
       return TypeError("the outputs also need '", name, "', which --inputs leaves out");
     }
   }
   for (const auto& [name, shape] : options.shapes) {
-    if (std::find(inputs.begin(), inputs.end(), name) == inputs.end()) {
+    if (!std::ranges::contains(inputs, name)) {
       return TypeError("--shape names '", name,
                        "', but the inputs are: ", absl::StrJoin(inputs, ", "));
     }
@@ -94,7 +94,7 @@ absl::Status DefineEntry(std::vector<Port> inputs, const Names& outputs,
 }
 
 std::string ListOperators(Names names) {
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return absl::StrCat(absl::StrJoin(names, ", "), ".\n");
 }
 

@@ -35,7 +35,7 @@ absl::StatusOr<std::string> ModelIn(const fs::path& folder) {
     if (is_program || path.filename() == "__model__") found.push_back(path);
   }
   if (found.size() == 1) return found[0];
-  std::sort(found.begin(), found.end());
+  std::ranges::sort(found);
   if (!found.empty())
     return InvalidFile(name, " holds several Paddle models; name one of ",
                        absl::StrJoin(found, ", "));

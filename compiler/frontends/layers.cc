@@ -143,7 +143,7 @@ ir::Value* ReduceAlong(ir::Builder& b, ir::Value* x, ir::Value* axes, const Redu
 Window Tidied(Window window) {
   for (auto [list, usual] :
        {std::pair{&window.strides, 1}, {&window.dilations, 1}, {&window.pads, 0}}) {
-    if (std::count(list->begin(), list->end(), usual) == std::ssize(*list)) list->clear();
+    if (std::ranges::count(*list, usual) == std::ssize(*list)) list->clear();
   }
   return window;
 }

@@ -96,7 +96,7 @@ std::vector<double> Operation::Reals(absl::string_view name) const {
 
 int Operation::Choice(absl::string_view name, absl::Span<const char* const> choices) const {
   const std::string text = Text(name, choices[0]);
-  const auto* found = std::find(choices.begin(), choices.end(), text);
+  const auto* found = std::ranges::find(choices, text);
   if (found != choices.end()) return static_cast<int>(found - choices.begin());
   Refuse(absl::StrCat(name, "=", text));
   return 0;

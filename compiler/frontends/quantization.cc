@@ -17,8 +17,7 @@ ir::Values QuantizedOperands(Offset x, Offset weights, ir::Value* bias) {
   if (centres && centres->constant) {
     const absl::Span<const int32_t> list(centres->constant->as<int32_t>(),
                                          centres->constant->count());
-    if (std::count(list.begin(), list.end(), 0) == std::ssize(list))
-      centres = centres.With(nullptr);
+    if (std::ranges::count(list, 0) == std::ssize(list)) centres = centres.With(nullptr);
   }
   ir::Values operands = {x.bytes, weights.bytes, bias, widened(x.zero_points), centres};
   operands.resize(QuantizedAttrs::kNumOperands);

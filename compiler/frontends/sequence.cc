@@ -1,5 +1,7 @@
 #include "compiler/frontends/sequence.h"
 
+#include <algorithm>
+
 #include "bytecode/program.h"
 
 namespace vmexe {
@@ -108,7 +110,7 @@ Term Sequence::At(Term position) const {
   if (!items_ || items_->empty() || !items_->front()->type.shape) return item;
   const int rank = items_->front()->type.rank();
   const auto has_rank = [&](const ir::Value* other) { return other->type.HasRank(rank); };
-  return std::all_of(items_->begin(), items_->end(), has_rank) ? item.WithRank(rank) : item;
+  return std::ranges::all_of(*items_, has_rank) ? item.WithRank(rank) : item;
 }
 
 Sequence Sequence::Append(Term item) const {

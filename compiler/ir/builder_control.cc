@@ -16,8 +16,8 @@ constexpr int kTriesBeforeGivingUp = 4;
 // A carried size that is Unknown has already been given up on.
 bool Covers(const std::optional<Dims>& assumed, const std::optional<Dims>& actual) {
   if (!assumed) return true;
-  return actual && std::equal(assumed->begin(), assumed->end(), actual->begin(), actual->end(),
-                              [](Dim a, Dim b) { return a.unknown() || a.SameAs(b); });
+  return actual && std::ranges::equal(*assumed, *actual,
+                                      [](Dim a, Dim b) { return a.unknown() || a.SameAs(b); });
 }
 
 }  // namespace

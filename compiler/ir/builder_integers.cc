@@ -124,8 +124,8 @@ bool Builder::InScope(Dim dim) const {
   const Expr& expr = *ExprOf(dim);
   if (expr.kind == Expr::Kind::kSymbol) return InScope(sources_.at(&expr).value);
   if (expr.kind == Expr::Kind::kOperation) return InScope(expr.left) && InScope(expr.right);
-  return std::all_of(expr.terms.begin(), expr.terms.end(),
-                     [&](const Expr::Term& term) { return InScope(Dim::Of(term.atom)); });
+  return std::ranges::all_of(expr.terms,
+                             [&](const Expr::Term& term) { return InScope(Dim::Of(term.atom)); });
 }
 
 bool Builder::IsOwnSymbol(Dim dim, const Value* value) const {

@@ -43,8 +43,8 @@ Value* Cast(Builder& b, Value* x, DType dtype) {
 
 Value* EnsureShape(Builder& b, Value* x, const std::vector<int64_t>& sizes) {
   const std::optional<Dims>& shape = x->type.shape;
-  if (shape && std::equal(sizes.begin(), sizes.end(), shape->begin(), shape->end(),
-                          [](int64_t size, Dim dim) { return size < 0 || dim.Is(size); })) {
+  if (shape && std::ranges::equal(sizes, *shape,
+                                  [](int64_t size, Dim dim) { return size < 0 || dim.Is(size); })) {
     return x;
   }
   Value* checked = b.Invoke(ops::kEnsureShape, {x}, {sizes});

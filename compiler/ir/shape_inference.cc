@@ -43,9 +43,8 @@ std::optional<Dims> Join(const std::optional<Dims>& a, const std::optional<Dims>
 
 absl::StatusOr<Shapes> InferShapes(const Operator& op, const void* attrs, const Values& operands,
                                    int num_results) {
-  const auto unranked = std::count_if(operands.begin(), operands.end(), [](const Value* operand) {
-    return operand != nullptr && !operand->type.shape;
-  });
+  const auto unranked = std::ranges::count_if(
+      operands, [](const Value* operand) { return operand != nullptr && !operand->type.shape; });
   if (unranked == 0) return RunShapeFunction(op, attrs, operands, num_results, 0);
   if (unranked > 1) return Shapes(num_results);
   // Every rank is tried, and what the successes agree on holds. That is how a

@@ -64,8 +64,9 @@ bool HasFactor(Dim product, Dim factor) {
     return HasFactor(expr->left, factor) || HasFactor(expr->right, factor);
   const Expr* sum = ExprOf(product);
   return sum != nullptr && sum->kind == Expr::Kind::kSum && sum->constant == 0 &&
-         std::all_of(sum->terms.begin(), sum->terms.end(),
-                     [&](const Expr::Term& term) { return HasFactor(Dim::Of(term.atom), factor); });
+         std::ranges::all_of(sum->terms, [&](const Expr::Term& term) {
+           return HasFactor(Dim::Of(term.atom), factor);
+         });
 }
 
 std::string Factor(Dim dim) {
@@ -153,8 +154,9 @@ Dim SymbolTable::FromLinear(Linear linear) {
   if (linear.terms.size() == 1 && linear.terms[0].coefficient == 1 && linear.constant == 0) {
     return Dim::Of(linear.terms[0].atom);
   }
-  std::sort(linear.terms.begin(), linear.terms.end(),
-            [](const Expr::Term& a, const Expr::Term& b) { return a.atom->id < b.atom->id; });
+  std::ranges::sort(linear.terms, [](const Expr::Term& a, const Expr::Term& b) {
+    return a.atom->id < b.atom->id;
+  });
   Expr sum;
   sum.kind = Expr::Kind::kSum;
   std::vector<int64_t> key = {-1, linear.constant};
@@ -187,8 +189,8 @@ Dim SymbolTable::AddScaled(Dim a, Dim b, int64_t factor) {
   };
   accumulate(sum.constant, added.constant);
   for (const Expr::Term& term : added.terms) {
-    auto same = std::find_if(sum.terms.begin(), sum.terms.end(),
-                             [&](const Expr::Term& other) { return other.atom == term.atom; });
+    auto same = std::ranges::find_if(
+        sum.terms, [&](const Expr::Term& other) { return other.atom == term.atom; });
     if (same == sum.terms.end()) same = sum.terms.insert(same, {0, term.atom});
     accumulate(same->coefficient, term.coefficient);
   }

@@ -26,8 +26,8 @@ void Sweep(Region& region, std::vector<bool>& live) {
   MarkLive(region.results, live);
   for (auto node = region.nodes.end(); node != region.nodes.begin();) {
     --node;
-    if (std::none_of(node->outputs.begin(), node->outputs.end(),
-                     [&](const Value* output) { return live[output->id]; })) {
+    if (std::ranges::none_of(node->outputs,
+                             [&](const Value* output) { return live[output->id]; })) {
       node = region.nodes.erase(node);
       continue;
     }

@@ -41,7 +41,7 @@ class WeightFolder {
   bool Fold(const Node& node) {
     progress_("folding weights", static_cast<double>(done_++) / static_cast<double>(pending_ + 1));
     const auto is_ready = [](const Value* input) { return input == nullptr || input->constant; };
-    if (!std::all_of(node.inputs.begin(), node.inputs.end(), is_ready)) return false;
+    if (!std::ranges::all_of(node.inputs, is_ready)) return false;
     int64_t bytes = 0;
     for (const Value* output : node.outputs)
       bytes += output->type.StaticShape()->count() * SizeOf(output->type.dtype);

@@ -88,7 +88,7 @@ class Fusion final : public Rewriter {
     Values operands = group.operands;
     std::erase(operands, node.outputs[0]);
     for (Value* input : node.inputs) {
-      if (std::find(operands.begin(), operands.end(), input) == operands.end()) {
+      if (!std::ranges::contains(operands, input)) {
         operands.push_back(input);
       }
     }
@@ -118,8 +118,7 @@ class Fusion final : public Rewriter {
                                                   {Concatenate(*group, operands)})});
     }
     const Node& anchor = *group->anchor;
-    std::iter_swap(operands.begin(),
-                   std::find(operands.begin(), operands.end(), anchor.outputs[0]));
+    std::iter_swap(operands.begin(), std::ranges::find(operands, anchor.outputs[0]));
     AttributeList attributes = anchor.op->write_attrs(anchor.attrs.get());
     attributes.push_back({"epilogue", Concatenate(*group, operands).ToString()});
     Values inputs = anchor.inputs;

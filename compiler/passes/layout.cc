@@ -18,11 +18,11 @@ using Permutation = std::vector<int64_t>;
 
 Permutation Identity(int rank) {
   Permutation identity(rank);
-  std::iota(identity.begin(), identity.end(), 0);
+  std::ranges::iota(identity, 0);
   return identity;
 }
 
-bool IsIdentity(const Permutation& order) { return std::is_sorted(order.begin(), order.end()); }
+bool IsIdentity(const Permutation& order) { return std::ranges::is_sorted(order); }
 
 // Such as [0, 3, 1, 2]: what is stored is channels-last.
 bool IsChannelsLast(const Permutation& order) {
@@ -38,8 +38,7 @@ Permutation Without(const Permutation& order, AxisSet dropped) {
   }
   Permutation ranks;
   for (int64_t place : kept) {
-    ranks.push_back(
-        std::count_if(kept.begin(), kept.end(), [&](int64_t other) { return other < place; }));
+    ranks.push_back(std::ranges::count_if(kept, [&](int64_t other) { return other < place; }));
   }
   return ranks;
 }
@@ -79,8 +78,8 @@ class LayoutPropagation final : public Rewriter {
     const auto ranked = [](const Value* value) {
       return value == nullptr || value->type.shape.has_value();
     };
-    const bool all_ranked = std::all_of(node.inputs.begin(), node.inputs.end(), ranked) &&
-                            std::all_of(node.outputs.begin(), node.outputs.end(), ranked);
+    const bool all_ranked =
+        std::ranges::all_of(node.inputs, ranked) && std::ranges::all_of(node.outputs, ranked);
     if (node.kind != NodeKind::kInvoke || !all_ranked || !Propagate(node)) Copy(node);
   }
 
@@ -352,16 +351,15 @@ class LayoutPropagation final : public Rewriter {
 
   // How many operands would have to be copied to bring them all into `order`.
   int Copies(const Node& node, const Permutation& order) const {
-    return static_cast<int>(
-        std::count_if(node.inputs.begin(), node.inputs.end(), [&](const Value* input) {
-          const size_t added = order.size() - input->type.rank();
-          Dims stored(order.size(), 1);
-          for (int axis = 0; axis < input->type.rank(); ++axis) {
-            stored[added + (IsDeferred(input) ? deferred_[input->id]->order[axis] : axis)] =
-                (*input->type.shape)[axis];
-          }
-          return !input->IsKnown() && !MovesNothing(stored, Rearrangement(input, order));
-        }));
+    return static_cast<int>(std::ranges::count_if(node.inputs, [&](const Value* input) {
+      const size_t added = order.size() - input->type.rank();
+      Dims stored(order.size(), 1);
+      for (int axis = 0; axis < input->type.rank(); ++axis) {
+        stored[added + (IsDeferred(input) ? deferred_[input->id]->order[axis] : axis)] =
+            (*input->type.shape)[axis];
+      }
+      return !input->IsKnown() && !MovesNothing(stored, Rearrangement(input, order));
+    }));
   }
 
   Value* Arranged(const Value* old, const Permutation& order) {

@@ -18,8 +18,8 @@ namespace {
 
 bool AllEqual(const Value* list, int64_t expected) {
   const std::optional<Dims>& elements = list->type.elements;
-  return elements && std::all_of(elements->begin(), elements->end(),
-                                 [&](Dim element) { return element.Is(expected); });
+  return elements &&
+         std::ranges::all_of(*elements, [&](Dim element) { return element.Is(expected); });
 }
 
 Value* DropIdentity(Builder& /*b*/, const Node& node) {
@@ -52,7 +52,7 @@ Value* MergeTransposes(Builder& b, const Node& node) {
   }
   if (inner != nullptr) x = x->producer->inputs[0];
   // Of a tensor of unknown rank, the transpose also checks the rank.
-  if (x->type.shape && std::is_sorted(permutation.begin(), permutation.end())) return x;
+  if (x->type.shape && std::ranges::is_sorted(permutation)) return x;
   return inner != nullptr ? Transpose(b, x, std::move(permutation)) : nullptr;
 }
 
@@ -63,8 +63,8 @@ Value* MergeReshapes(Builder& b, const Node& node) {
     return nullptr;
   }
   const Dims& sizes = *result->type.shape;
-  if (std::any_of(sizes.begin(), sizes.end(),
-                  [&](Dim size) { return b.IsOwnSymbol(size, result) || !Less(size, 0).Is(0); })) {
+  if (std::ranges::any_of(
+          sizes, [&](Dim size) { return b.IsOwnSymbol(size, result) || !Less(size, 0).Is(0); })) {
     return nullptr;
   }
   return Reshape(b, inner->inputs[0], b.PackDims(DType::kInt64, 1, sizes));

@@ -56,8 +56,7 @@ Values SimplifyingBuilder::InvokeErased(const Operator& op, AttrsPtr attrs, Valu
   std::string key = KeyOf(op, attrs.get(), operands, num_results);
   if (const auto found = calls_.find(key); found != calls_.end()) {
     const Values& earlier = found->second;
-    if (std::all_of(earlier.begin(), earlier.end(),
-                    [&](const Value* value) { return InScope(value); })) {
+    if (std::ranges::all_of(earlier, [&](const Value* value) { return InScope(value); })) {
       return earlier;
     }
   }
@@ -86,8 +85,7 @@ std::optional<Values> SimplifyingBuilder::Fold(const Node& node) {
   const Value* result = node.outputs[0];
   const bool dequantizes = AppliedFunction(result) == Fn::kDequantize && result->type.rank() >= 2;
   if (dequantizes || folded_bytes_ > kMaxFoldedBytes ||
-      std::any_of(node.inputs.begin(), node.inputs.end(), is_pending) ||
-      std::any_of(node.outputs.begin(), node.outputs.end(), is_large)) {
+      std::ranges::any_of(node.inputs, is_pending) || std::ranges::any_of(node.outputs, is_large)) {
     for (Value* output : node.outputs) output->is_pending = true;
     return std::nullopt;
   }
@@ -104,11 +102,10 @@ Value* SimplifyingBuilder::InRegisters(const Value* value) {
   const Type& type = value->type;
   if (!type.elements) return nullptr;
   const Dims& elements = *type.elements;
-  if (std::any_of(elements.begin(), elements.end(),
-                  [&](Dim element) { return IsOwnSymbol(element, value); })) {
+  if (std::ranges::any_of(elements, [&](Dim element) { return IsOwnSymbol(element, value); })) {
     return nullptr;
   }
-  if (std::count_if(elements.begin(), elements.end(), IsFromData) > kMaxElementsFromData) {
+  if (std::ranges::count_if(elements, IsFromData) > kMaxElementsFromData) {
     return nullptr;
   }
   if (type.rank() <= 1) return PackDims(type.dtype, type.rank(), elements);

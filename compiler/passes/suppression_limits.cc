@@ -58,8 +58,7 @@ class SuppressionLimiter final : public Rewriter {
     if (producer->op == &ops::kNms) {
       if (SoleInteger(producer->input(NmsAttrs::kLimit)) > rows) limits_[producer] = rows;
     } else if (producer->kind == NodeKind::kIf) {
-      const auto place = std::find(producer->outputs.begin(), producer->outputs.end(), value) -
-                         producer->outputs.begin();
+      const auto place = std::ranges::find(producer->outputs, value) - producer->outputs.begin();
       for (const auto& arm : producer->regions) NoteNeed(arm->results[place], rows);
     } else if (KeepsRows(*producer)) {
       NoteNeed(producer->inputs[0], rows);

@@ -66,9 +66,7 @@ std::optional<PlainTwin> TwinOf(const Node& node) {
   return twin;
 }
 
-bool AllAreOne(const Integers& list) {
-  return std::count(list.begin(), list.end(), 1) == std::ssize(list);
-}
+bool AllAreOne(const Integers& list) { return std::ranges::count(list, 1) == std::ssize(list); }
 
 Term Convolve(Builder& b, const PlainTwin& twin, Values operands) {
   Value* backward = List(b, Integers(twin.axes.size(), -1));

@@ -34,11 +34,13 @@ HWY_INLINE Ints LoadWide(Access access, const int32_t* from) {
   return AsInts(access.Load(reinterpret_cast<const float*>(from)));
 }
 template <typename Byte>
-requires(sizeof(Byte) == 1) HWY_INLINE Ints LoadWide(Whole /*access*/, const Byte* from) {
+  requires(sizeof(Byte) == 1)
+HWY_INLINE Ints LoadWide(Whole /*access*/, const Byte* from) {
   return hn::PromoteTo(kInts, hn::LoadU(hn::Rebind<Byte, Floats>(), from));
 }
 template <typename Byte>
-requires(sizeof(Byte) == 1) HWY_INLINE Ints LoadWide(Partial access, const Byte* from) {
+  requires(sizeof(Byte) == 1)
+HWY_INLINE Ints LoadWide(Partial access, const Byte* from) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   return hn::PromoteTo(kInts, hn::Vec128<Byte>{_mm_maskz_loadu_epi8(access.mask().raw, from)});
 #else
@@ -58,7 +60,8 @@ HWY_INLINE void StoreNarrow(Access access, Ints value, int32_t* to) {
   access.Store(AsFloats(value), reinterpret_cast<float*>(to));
 }
 template <typename Byte>
-requires(sizeof(Byte) == 1) HWY_INLINE void StoreNarrow(Whole /*access*/, Ints value, Byte* to) {
+  requires(sizeof(Byte) == 1)
+HWY_INLINE void StoreNarrow(Whole /*access*/, Ints value, Byte* to) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm512_maskz_cvtepi32_epi8(0xFFFF, value.raw));
 #else
@@ -68,7 +71,8 @@ requires(sizeof(Byte) == 1) HWY_INLINE void StoreNarrow(Whole /*access*/, Ints v
 #endif
 }
 template <typename Byte>
-requires(sizeof(Byte) == 1) HWY_INLINE void StoreNarrow(Partial access, Ints value, Byte* to) {
+  requires(sizeof(Byte) == 1)
+HWY_INLINE void StoreNarrow(Partial access, Ints value, Byte* to) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   _mm_mask_storeu_epi8(to, access.mask().raw, _mm512_maskz_cvtepi32_epi8(0xFFFF, value.raw));
 #else

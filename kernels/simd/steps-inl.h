@@ -9,6 +9,7 @@
 #endif
 
 #include <array>
+#include <utility>
 
 #include "kernels/simd/integers-inl.h"
 #include "kernels/step.h"
@@ -75,11 +76,11 @@ template <template <Fn> typename Function, typename T, Fn... kListed>
 StepFn FindAmong(Fn fn) {
   static constexpr std::array<StepFn, kNumFns> kTable = [] {
     std::array<StepFn, kNumFns> table = {};
-    ((table[static_cast<int>(kListed)] = &RunStep<Function<kListed>, Arity(kListed), T, T, T>),
+    ((table[std::to_underlying(kListed)] = &RunStep<Function<kListed>, Arity(kListed), T, T, T>),
      ...);
     return table;
   }();
-  return kTable[static_cast<int>(fn)];
+  return kTable[std::to_underlying(fn)];
 }
 
 }  // namespace vmexe::HWY_NAMESPACE

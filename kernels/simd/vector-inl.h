@@ -55,6 +55,18 @@ struct Whole {
   static HWY_INLINE Vec Or(Vec value, Vec /*filler*/) { return value; }
 };
 
+// For targets without masks. Inlined into every tile, they would be much of the library.
+inline HWY_NOINLINE Vec LoadFirst(const float* from, int64_t count) {
+  float lanes[kLanes] = {};
+  std::copy_n(from, count, lanes);
+  return Whole::Load(lanes);
+}
+inline HWY_NOINLINE void StoreFirst(Vec value, int64_t count, float* to) {
+  float lanes[kLanes];
+  Whole::Store(value, lanes);
+  std::copy_n(lanes, count, to);
+}
+
 // Accesses the first lanes of a vector, and no memory beyond them.
 class Partial {
  public:
@@ -68,17 +80,11 @@ class Partial {
     hn::BlendedStore(value, mask_, kFloats, to);
   }
 #else
-  Vec Load(const float* from) const {
-    if (count_ == kLanes) return Whole::Load(from);
-    float lanes[kLanes] = {};
-    std::copy_n(from, count_, lanes);
-    return Whole::Load(lanes);
+  HWY_INLINE Vec Load(const float* from) const {
+    return count_ == kLanes ? Whole::Load(from) : LoadFirst(from, count_);
   }
-  void Store(Vec value, float* to) const {
-    if (count_ == kLanes) return Whole::Store(value, to);
-    float lanes[kLanes];
-    Whole::Store(value, lanes);
-    std::copy_n(lanes, count_, to);
+  HWY_INLINE void Store(Vec value, float* to) const {
+    count_ == kLanes ? Whole::Store(value, to) : StoreFirst(value, count_, to);
   }
 #endif
 

@@ -174,11 +174,10 @@ TEST(ControlFlow, OnlyACertainFailureStopsCompilation) {
   EXPECT_TRUE(
       Fails(Build({{Input({2})}, [&](Builder& b, const Values& x) { return bad(b, x[0]); }}, false),
             ErrorKind::kShapeMismatch));
-  const Graph graph = {{Input({2}), Input({}, DType::kBool)}, [&](Builder& b, const Values& x) {
-                         return b.If(
-                             ToInteger(b, x[1]), [&] { return bad(b, x[0]); },
-                             [&] { return Values{x[0]}; });
-                       }};
+  const Graph graph = {
+      {Input({2}), Input({}, DType::kBool)}, [&](Builder& b, const Values& x) {
+        return b.If(ToInteger(b, x[1]), [&] { return bad(b, x[0]); }, [&] { return Values{x[0]}; });
+      }};
   EXPECT_EQ(RunBothWays(graph, {Noise({2}), Single(0, DType::kBool)})[0].shape, Shape({2}));
   EXPECT_TRUE(Fails(
       RunProgram(GenerateCode(Must(Build(graph, true))), {Noise({2}), Single(1, DType::kBool)}),
@@ -226,9 +225,7 @@ TEST(ControlFlow, RecursionInTailPositionNeedsNoStack) {
     Value* done = ToInteger(b, Apply(b, Fn::kLess, {Number(b, 2 * kMaxCallDepth), x[0]}));
     return b.If(
         done, [&] { return x; },
-        [&] {
-          return b.Call(0, {Apply(b, Fn::kAdd, {x[0], Number(b, 1)})});
-        });
+        [&] { return b.Call(0, {Apply(b, Fn::kAdd, {x[0], Number(b, 1)})}); });
   });
   ASSERT_TRUE(ir::Optimize(module).ok());
   EXPECT_TRUE(
@@ -241,9 +238,7 @@ TEST(Codegen, ReleasesEachTensorAtItsLastUse) {
                            Apply(b, Fn::kExp, x);
                            x = b.If(
                                b.SizeOf(x[0], 0),
-                               [&] {
-                                 return Values{Transpose(b, x[0], {1, 0})};
-                               },
+                               [&] { return Values{Transpose(b, x[0], {1, 0})}; },
                                [&] { return x; });
                          }
                          return x;

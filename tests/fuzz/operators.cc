@@ -110,8 +110,8 @@ void ChangeAttributes(const Operator& op, AttributeList& attributes) {
   const AttributeList known = op.possible_attrs();
   if (known.empty()) return;
   Attribute changed = known[Uniform(0, std::ssize(known) - 1)];
-  const auto old = std::find_if(attributes.begin(), attributes.end(),
-                                [&](const Attribute& a) { return a.name == changed.name; });
+  const auto old =
+      std::ranges::find_if(attributes, [&](const Attribute& a) { return a.name == changed.name; });
   if (auto* list = std::get_if<Ints>(&changed.value)) {
     if (old != attributes.end()) *list = std::get<Ints>(old->value);
     for (int64_t times = Uniform(1, 2); times > 0; --times) ChangeList(*list);

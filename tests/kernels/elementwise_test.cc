@@ -17,8 +17,10 @@ HostTensor Evaluate(absl::string_view chain, const Tensors& operands) {
 // Covers every binade densely, in both signs, and the special values.
 HostTensor AllMagnitudes() {
   std::vector<double> values = {0.0, -0.0, INFINITY, -INFINITY, NAN};
-  for (double x = 1e-44; x<3e38; x *= x> 1e-3 && x < 200 ? 1.0007 : 1.37) {
+  double x = 1e-44;
+  while (x < 3e38) {
     values.insert(values.end(), {x, -x});
+    x *= x > 1e-3 && x < 200 ? 1.0007 : 1.37;
   }
   return Vector(values);
 }

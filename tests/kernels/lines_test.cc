@@ -64,8 +64,8 @@ TEST_P(Lines, TopKIsAStableSort) {
                          attrs.prefer_last ? -i : i};
       };
       std::vector<double> places(line.size());
-      std::iota(places.begin(), places.end(), 0);
-      std::sort(places.begin(), places.end(), [&](double a, double b) { return key(a) < key(b); });
+      std::ranges::iota(places, 0);
+      std::ranges::sort(places, [&](double a, double b) { return key(a) < key(b); });
       return places;
     };
     const std::vector<HostTensor> results = Must(TryCall(ops::kTopK, &attrs, {x, Int64s({count})}));
@@ -83,7 +83,7 @@ TEST_P(Lines, Reduce) {
         Near(Call(ops::kReduce, {x, Int64s({1})}, {sums ? Reduction::kSum : Reduction::kMin, true}),
              MapLines(x, dtype, 1, [&](const std::vector<double>& line) {
                return std::vector{sums ? std::reduce(line.begin(), line.end())
-                                       : *std::min_element(line.begin(), line.end())};
+                                       : *std::ranges::min_element(line)};
              })));
   }
 }
@@ -112,11 +112,11 @@ TEST(Cumulate, SumsEitherWay) {
     const CumulateAttrs attrs = {Cumulation::kSum, Coin(), Coin()};
     ASSERT_TRUE(Near(Call(ops::kCumulate, {x, Int64s({1})}, attrs),
                      MapLines(x, x.dtype, x.shape[1], [&](std::vector<double> line) {
-                       if (attrs.reverse) std::reverse(line.begin(), line.end());
+                       if (attrs.reverse) std::ranges::reverse(line);
                        attrs.exclusive
                            ? std::exclusive_scan(line.begin(), line.end(), line.begin(), 0.0)
                            : std::partial_sum(line.begin(), line.end(), line.begin());
-                       if (attrs.reverse) std::reverse(line.begin(), line.end());
+                       if (attrs.reverse) std::ranges::reverse(line);
                        return line;
                      })));
   }
@@ -127,9 +127,8 @@ TEST_P(Lines, TransposeAtEveryTileEdge) {
     const auto side = [] { return OneOf({2, 3, 4, 5, 8, 15, 16, 17, 33, 64, 67, 150}); };
     const HostTensor x = WholeNumbers(RandomType(), {Uniform(1, 2), side(), side()}, 120);
     ASSERT_TRUE(Near(Call(ops::kTranspose, {x}, {{0, 2, 1}}),
-                     Tabulate(x.dtype, {x.shape[0], x.shape[2], x.shape[1]}, [&](const Ints& p) {
-                       return At(x, {p[0], p[2], p[1]});
-                     })));
+                     Tabulate(x.dtype, {x.shape[0], x.shape[2], x.shape[1]},
+                              [&](const Ints& p) { return At(x, {p[0], p[2], p[1]}); })));
   }
 }
 

@@ -29,7 +29,7 @@ HostTensor Sampled(const HostTensor& x, const std::vector<Ints>& sources) {
   for (const Ints& list : sources) sizes.push_back(std::ssize(list));
   return Tabulate(x.dtype, ShapeFrom(sizes), [&](Ints p) {
     for (size_t axis = 0; axis < p.size(); ++axis) p[axis] = sources[axis][p[axis]];
-    return std::count(p.begin(), p.end(), -1) > 0 ? 7 : At(x, p);
+    return std::ranges::contains(p, -1) ? 7 : At(x, p);
   });
 }
 
@@ -37,7 +37,7 @@ std::vector<Ints> Unchanged(const Shape& shape) {
   std::vector<Ints> sources;
   for (int64_t size : shape) {
     Ints& list = sources.emplace_back(size);
-    std::iota(list.begin(), list.end(), 0);
+    std::ranges::iota(list, 0);
   }
   return sources;
 }
@@ -242,8 +242,8 @@ TEST(TopK, RanksLongRows) {
                                   [&](const Ints& /*p*/) { return Uniform(-spread, spread); });
     for (const float special : {-INFINITY, INFINITY, -0.0f}) x.floats()[Uniform(0, 63)] = special;
     Ints order = Unchanged(x.shape)[0];
-    std::stable_sort(order.begin(), order.end(),
-                     [&](int64_t a, int64_t b) { return x.floats()[a] > x.floats()[b]; });
+    std::ranges::stable_sort(order,
+                             [&](int64_t a, int64_t b) { return x.floats()[a] > x.floats()[b]; });
     order.resize(OneOf({2, 50, x.count() / 2, x.count()}));
     const TopKAttrs attrs = {0, true, false};
     ASSERT_TRUE(Near(Must(TryCall(ops::kTopK, &attrs, {x, Int64s({std::ssize(order)})}))[1],
@@ -259,8 +259,8 @@ TEST(TopK, IsAStableSort) {
     const int64_t k = Uniform(0, x.shape[0]);
     std::vector<Ints> orders(2, Unchanged(x.shape)[0]);
     for (int column = 0; column < 2; ++column) {
-      if (attrs.prefer_last) std::reverse(orders[column].begin(), orders[column].end());
-      std::stable_sort(orders[column].begin(), orders[column].end(), [&](int64_t a, int64_t b) {
+      if (attrs.prefer_last) std::ranges::reverse(orders[column]);
+      std::ranges::stable_sort(orders[column], [&](int64_t a, int64_t b) {
         return (attrs.largest ? -1 : 1) * (At(x, {a, column}) - At(x, {b, column})) < 0;
       });
     }

@@ -63,12 +63,11 @@ TEST_P(Statistics, ReduceOverAnyAxes) {
 TEST_P(Statistics, LongSumsStayAccurate) {
   for (const Shape& shape : {Shape{400'001, 1}, Shape{40'000, 5}}) {
     const HostTensor x = Noise(shape, 0, 1);
-    EXPECT_TRUE(Near(Call(ops::kReduce, {x, Int64s({0})}),
-                     Tabulate(DType::kFloat32, {shape[1]},
-                              [&](const Ints& p) {
-                                return Reduced(Reduction::kSum, Fibre(x, {0, p[0]}, {0}));
-                              }),
-                     1e-6));
+    EXPECT_TRUE(Near(
+        Call(ops::kReduce, {x, Int64s({0})}),
+        Tabulate(DType::kFloat32, {shape[1]},
+                 [&](const Ints& p) { return Reduced(Reduction::kSum, Fibre(x, {0, p[0]}, {0})); }),
+        1e-6));
   }
 }
 

@@ -44,14 +44,12 @@ TEST_P(Suppression, MatchesTheOnnxRule) {
       const float* score = scores.floats() + problem * count;
       const float* box = boxes.floats() + batch * count * 4;
       Ints order(count);
-      std::iota(order.begin(), order.end(), 0);
-      std::stable_sort(order.begin(), order.end(),
-                       [&](int64_t a, int64_t b) { return score[a] > score[b]; });
+      std::ranges::iota(order, 0);
+      std::ranges::stable_sort(order, [&](int64_t a, int64_t b) { return score[a] > score[b]; });
       Ints kept;
       for (int64_t i : order) {
-        const bool covered = std::any_of(kept.begin(), kept.end(), [&](int64_t j) {
-          return Iou(box + 4 * i, box + 4 * j) > threshold;
-        });
+        const bool covered = std::ranges::any_of(
+            kept, [&](int64_t j) { return Iou(box + 4 * i, box + 4 * j) > threshold; });
         if (covered || std::ssize(kept) >= limit || (filtered && score[i] <= 0)) continue;
         kept.push_back(i);
         for (int64_t value : {batch, problem % scores.shape[1], i}) {
@@ -109,7 +107,7 @@ TEST_P(Suppression, MatchesTheRelayRule) {
         return comparable && Iou(box + 2, other + 2) >= threshold;
       };
       if ((attrs.top_k > 0 && place >= attrs.top_k) || std::ssize(accepted) == limit ||
-          (box[1] > 0 && std::any_of(accepted.begin(), accepted.end(), suppresses))) {
+          (box[1] > 0 && std::ranges::any_of(accepted, suppresses))) {
         places[place] = -1;
       } else if (box[1] > 0) {
         accepted.push_back(box);

@@ -14,7 +14,7 @@ Ints UniformList(int64_t length, int64_t low, int64_t high) {
 
 Ints Shuffled(int64_t count) {
   Ints list(count);
-  std::iota(list.begin(), list.end(), 0);
+  std::ranges::iota(list, 0);
   for (int64_t i = 1; i < count; ++i) std::swap(list[i], list[Uniform(0, i)]);
   return list;
 }

@@ -70,7 +70,7 @@ absl::StatusOr<std::vector<HostTensor>> TryCall(const Operator& op, const void* 
     views.push_back(operand ? &*operand : nullptr);
   }
   num_results = std::max(num_results, op.num_results());
-  VMEXE_ASSIGN_OR_RETURN(const std::vector<HostTensor> results,
+  VMEXE_ASSIGN_OR_RETURN(std::vector<HostTensor> results,
                          serial.Run(op, attrs, views, num_results));
   const std::vector<HostTensor> again = Must(parallel.Run(op, attrs, views, num_results));
   for (int i = 0; i < num_results; ++i) {

@@ -1,6 +1,7 @@
 // The team of threads, and runs that share it or are stopped. scripts/test.sh threads runs these
 // under ThreadSanitizer.
 
+#include <algorithm>
 #include <atomic>
 #include <cfenv>
 #include <chrono>
@@ -32,7 +33,7 @@ TEST(Concurrency, EachItemIsDoneOnceWhoeverIsFree) {
           for (; begin < end; ++begin) ++times[begin];
         });
         ASSERT_THAT(ranges, testing::Each(1));
-        ASSERT_EQ(std::count(times.begin(), times.end(), round), times.size());
+        ASSERT_EQ(std::ranges::count(times, round), times.size());
         if (round % 500 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
       }
     });

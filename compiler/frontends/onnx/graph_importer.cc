@@ -21,9 +21,8 @@ std::string FullName(const Node& node) {
 const OperatorEntry* LoweringFor(const Node& node) { return OperatorNamed(FullName(node)); }
 
 int64_t OpsetIn(const google::protobuf::RepeatedPtrField<Opset>& opsets, int64_t fallback) {
-  const auto found = std::find_if(opsets.begin(), opsets.end(), [](const Opset& opset) {
-    return IsDefaultDomain(opset.domain());
-  });
+  const auto found = std::ranges::find_if(
+      opsets, [](const Opset& opset) { return IsDefaultDomain(opset.domain()); });
   return found != opsets.end() ? found->version() : fallback;
 }
 
@@ -95,7 +94,7 @@ Values GraphImporter::ImportSubgraph(const Graph& graph, const Values& inputs) {
 
 Values GraphImporter::ImportFunction(const LocalFunction& function, const Values& inputs,
                                      AttributeMap arguments) {
-  if (std::find(inlining_.begin(), inlining_.end(), &function) != inlining_.end()) {
+  if (std::ranges::contains(inlining_, &function)) {
     builder_.Fail(InvalidFile("function '", function.name(), "' calls itself"));
   }
   if (inlining_.size() == ir::kMaxRegionDepth) {

@@ -33,8 +33,8 @@ absl::StatusOr<std::shared_ptr<Model>> Parse(const SourceModel& source) {
 
 const ValueInfo* FindInfo(const google::protobuf::RepeatedPtrField<ValueInfo>& infos,
                           const std::string& name) {
-  const auto found = std::find_if(infos.begin(), infos.end(),
-                                  [&](const ValueInfo& info) { return info.name() == name; });
+  const auto found =
+      std::ranges::find_if(infos, [&](const ValueInfo& info) { return info.name() == name; });
   return found != infos.end() ? &*found : nullptr;
 }
 

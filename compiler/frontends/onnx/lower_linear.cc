@@ -26,7 +26,7 @@ Values Gemm(NodeContext& n) {
     if (any_rank && (!transposed || x->type.HasRank(1))) return x;
     // Even the identity checks the rank.
     std::vector<int64_t> permutation(any_rank ? std::max(n.RankOf(x), 2) : 2);
-    std::iota(permutation.begin(), permutation.end(), 0);
+    std::ranges::iota(permutation, 0);
     if (transposed) std::reverse(permutation.end() - 2, permutation.end());
     return x.Transpose(permutation);
   };

@@ -85,7 +85,7 @@ Values Concat(NodeContext& n) {
   // PyTorch lets an empty vector stand beside parts of any rank.
   Values parts = n.AllInputs();
   const auto is_nothing = [](const Value* part) { return part->type.StaticShape() == Shape{0}; };
-  if (!std::all_of(parts.begin(), parts.end(), is_nothing)) std::erase_if(parts, is_nothing);
+  if (!std::ranges::all_of(parts, is_nothing)) std::erase_if(parts, is_nothing);
   return {n.builder().Invoke(ops::kConcat, parts, {n.Integer("axis")})};
 }
 

@@ -92,7 +92,7 @@ const Graph& NodeContext::Subgraph(const char* name) {
 int NodeContext::ChoiceIndex(const char* name, absl::Span<const char* const> choices) {
   const Attribute* attribute = Take(name, Attribute::TEXT);
   if (attribute == nullptr || attribute->text().empty()) return 0;
-  const auto* found = std::find(choices.begin(), choices.end(), attribute->text());
+  const auto* found = std::ranges::find(choices, attribute->text());
   if (found != choices.end()) return static_cast<int>(found - choices.begin());
   Refuse(absl::StrCat(name, "='", attribute->text(), "'"));
   return 0;

@@ -47,8 +47,7 @@ Values BlockImporter::Import(const std::vector<const Node*>& nodes, const Names&
   for (const Node* node : nodes) ImportNode(*node, scope);
   builder_.set_origin("");
   Values results = Read(outputs, scope);
-  if (std::any_of(results.begin(), results.end(),
-                  [&](const Value* result) { return lists_.IsList(result); })) {
+  if (std::ranges::any_of(results, [&](const Value* result) { return lists_.IsList(result); })) {
     builder_.Fail(Unsupported("a list of tensors cannot be an output"));
   }
   return results;
@@ -154,8 +153,7 @@ Names BlockImporter::Assigned(const Node& node, const Scope& scope) {
   for (const Node& inner : node.blocks.back().nodes) AddWrites(inner, written);
   Names assigned;
   for (const std::string& name : written) {
-    const bool is_output =
-        node.is_older && std::count(node.outputs.begin(), node.outputs.end(), name) > 0;
+    const bool is_output = node.is_older && std::ranges::contains(node.outputs, name);
     if (read_.contains(name) && (is_output || scope.Holds(name))) assigned.push_back(name);
   }
   return assigned;
@@ -178,8 +176,8 @@ void BlockImporter::ImportConditional(const Node& node, Scope& scope) {
     }
     return kept;
   };
-  const Values results = lists_.If(
-      condition, [&] { return taken = arm(node.blocks[0]); }, otherwise);
+  const Values results =
+      lists_.If(condition, [&] { return taken = arm(node.blocks[0]); }, otherwise);
   Write(node.is_older ? assigned : Joined(node.outputs, assigned), results, scope);
 }
 

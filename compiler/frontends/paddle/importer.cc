@@ -26,13 +26,13 @@ std::vector<const Node*> Schedule(const Block& main, const Names& given, NameSet
     NameSet written;
     AddWrites(*node, written);
     const auto is_wanted = [&](const std::string& name) {
-      return needed.contains(name) && std::count(given.begin(), given.end(), name) == 0;
+      return needed.contains(name) && !std::ranges::contains(given, name);
     };
-    if (std::none_of(written.begin(), written.end(), is_wanted)) continue;
+    if (std::ranges::none_of(written, is_wanted)) continue;
     nodes.push_back(&*node);
     AddReads(*node, needed);
   }
-  std::reverse(nodes.begin(), nodes.end());
+  std::ranges::reverse(nodes);
   return nodes;
 }
 
@@ -47,7 +47,7 @@ absl::Status Import(const Program& program, const std::string& path, const Impor
                     ir::Module& module, ir::Builder& builder) {
   const Names& own = program.output_names;
   const auto variable_of = [&](const std::string& name) {
-    const auto found = std::find(own.begin(), own.end(), name);
+    const auto found = std::ranges::find(own, name);
     return found != own.end() ? program.main.results[found - own.begin()] : name;
   };
   VMEXE_RETURN_IF_ERROR(CheckNames(options, [&](const std::string& name) {

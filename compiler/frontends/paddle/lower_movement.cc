@@ -90,7 +90,7 @@ Values Squeeze(const NodeContext& n) {
   std::vector<int64_t> axes = n.Known(n.Sizes(1));
   if (axes.empty()) return {x.Invoke(ops::kSqueeze)};
   for (int64_t& axis : axes) axis += axis < 0 && x->type.shape ? x->type.rank() : 0;
-  std::sort(axes.begin(), axes.end());
+  std::ranges::sort(axes);
   axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
   std::erase_if(axes, [&](int64_t axis) { return SingleInteger(x.Size(axis).Equals(1)) == 0; });
   return {x.Invoke(ops::kSqueeze, {n.List(axes)})};

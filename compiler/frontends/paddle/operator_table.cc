@@ -50,7 +50,7 @@ Values SingleTensors(ir::Builder& b, const std::vector<Values>& operands) {
     const auto is_number = [](const Value* part) {
       return IsInteger(part->type.dtype) && (!part->type.shape || part->type.rank() <= 1);
     };
-    const bool joins = parts.size() > 1 && std::all_of(parts.begin(), parts.end(), is_number);
+    const bool joins = parts.size() > 1 && std::ranges::all_of(parts, is_number);
     singles.push_back(parts.size() == 1 ? parts[0]
                       : joins
                           ? static_cast<Value*>(Join(b, ir::Arguments(parts.begin(), parts.end())))

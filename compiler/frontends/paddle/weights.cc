@@ -50,7 +50,7 @@ absl::StatusOr<HostTensor> ReadTensor(Cursor& cursor, const Variable& variable) 
   VMEXE_ASSIGN_OR_RETURN(const DType dtype, DTypeOf(type.type()));
   VMEXE_ASSIGN_OR_RETURN(const Shape shape, Shape::FromSizes(type.sizes()));
   const auto fits = [](int64_t declared, int64_t size) { return declared < 0 || declared == size; };
-  if (!std::equal(variable.sizes.begin(), variable.sizes.end(), shape.begin(), shape.end(), fits)) {
+  if (!std::ranges::equal(variable.sizes, shape, fits)) {
     return InvalidFile("its shape is ", ToString(shape),
                        " there, so the file is for another model");
   }
@@ -65,8 +65,8 @@ absl::StatusOr<HostTensor> ReadTensor(Cursor& cursor, const Variable& variable) 
 
 absl::StatusOr<Weights> ReadWeights(const Program& program, const std::string& model_path) {
   Weights weights;
-  if (std::none_of(program.variables.begin(), program.variables.end(),
-                   [](const auto& entry) { return entry.second.is_weight; }))
+  if (std::ranges::none_of(program.variables,
+                           [](const auto& entry) { return entry.second.is_weight; }))
     return weights;
   if (model_path.empty())
     return Unsupported(

@@ -60,8 +60,8 @@ class Checker {
   }
 
   static bool HasParameterTypes(const Function& function) {
-    return std::all_of(function.parameters.begin(), function.parameters.end(),
-                       [](const Variable* parameter) { return parameter->type != nullptr; });
+    return std::ranges::all_of(
+        function.parameters, [](const Variable* parameter) { return parameter->type != nullptr; });
   }
 
   // Otherwise it waits for its first use, which gives the missing types.
@@ -99,8 +99,8 @@ class Checker {
 
   static bool IsComplete(const Type& type) {
     return type.kind != Kind::kPending &&
-           std::all_of(type.fields.begin(), type.fields.end(),
-                       [](const TypePtr& field) { return IsComplete(*field); });
+           std::ranges::all_of(type.fields,
+                               [](const TypePtr& field) { return IsComplete(*field); });
   }
 
   // The result of calling a function on arguments of these types.
@@ -128,9 +128,9 @@ class Checker {
     const bool can_wait = was_typed && function->result != nullptr && function->name[0] == '@';
     if (function->progress == Progress::kUnchecked && !can_wait) return CheckBody(*function);
     if (function->result != nullptr) return function->result;
-    oldest_pending_ = std::min(
-        oldest_pending_, static_cast<int>(std::find(checking_.begin(), checking_.end(), function) -
-                                          checking_.begin()));
+    oldest_pending_ =
+        std::min(oldest_pending_,
+                 static_cast<int>(std::ranges::find(checking_, function) - checking_.begin()));
     return Pending();
   }
 
@@ -156,6 +156,7 @@ class Checker {
   std::vector<TypePtr> ParametersOf(const Type& type, size_t offset) {
     if (type.function == nullptr) return {type.fields.begin(), type.fields.end() - 1};
     std::vector<TypePtr> types;
+    types.reserve(type.function->parameters.size());
     for (const Variable* parameter : type.function->parameters) {
       types.push_back(
           parameter->type != nullptr
@@ -300,8 +301,7 @@ class Checker {
       return Fail(expr.offset,
                   TypeError(op.name, " takes ", arity, " operands, but is given ", types.size()));
     }
-    if (!std::all_of(types.begin(), types.end(),
-                     [](const TypePtr& type) { return IsComplete(*type); })) {
+    if (!std::ranges::all_of(types, [](const TypePtr& type) { return IsComplete(*type); })) {
       return Pending();
     }
     if (op.arity == OperatorEntry::kOneTuple) {

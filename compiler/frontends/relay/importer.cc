@@ -86,8 +86,8 @@ bool IsRelay(const SourceModel& model) {
       absl::StripLeadingAsciiWhitespace(absl::StripPrefix(model.contents.bytes, "\xEF\xBB\xBF"));
   const auto openings = {"#[version", "def ", "def\t", "//", "/*"};
   return absl::EndsWithIgnoreCase(model.path, ".relay") ||
-         std::any_of(openings.begin(), openings.end(),
-                     [&](const char* opening) { return absl::StartsWith(text, opening); });
+         std::ranges::any_of(openings,
+                             [&](const char* opening) { return absl::StartsWith(text, opening); });
 }
 
 absl::Status ImportRelay(const SourceModel& model, const ImportOptions& options, ir::Module& module,

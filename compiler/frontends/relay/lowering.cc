@@ -27,8 +27,8 @@ constexpr int kMaxVersions = 256;
 
 bool HoldsFunction(const Type& type) {
   return type.kind == Type::Kind::kFunction ||
-         std::any_of(type.fields.begin(), type.fields.end(),
-                     [](const TypePtr& field) { return HoldsFunction(*field); });
+         std::ranges::any_of(type.fields,
+                             [](const TypePtr& field) { return HoldsFunction(*field); });
 }
 
 // Such scalars cross calls in integer registers, and need no memory.
@@ -173,6 +173,7 @@ class Lowering {
       case Expr::Kind::kGlobal:
       case Expr::Kind::kFunction: {
         std::vector<StaticValue> captures;
+        captures.reserve(expr.function->captures.size());
         for (const Variable* variable : expr.function->captures) {
           captures.push_back(environment.at(variable));
         }
@@ -266,8 +267,7 @@ class Lowering {
       call.arguments[i] = Conform(call.arguments[i], *function.parameters[i]->type);
     }
     if (!ok()) return StaticValue();
-    const bool recurs = function.calls_itself ||
-                        std::find(inlining_.begin(), inlining_.end(), &function) != inlining_.end();
+    const bool recurs = function.calls_itself || std::ranges::contains(inlining_, &function);
     const bool affordable = lowered_ < kInliningBudget && depth_ < kMaxInliningDepth;
     if (!HoldsFunction(*function.result)) {
       return !recurs && affordable ? Inline(call) : CallVersion(expr, call);

@@ -69,7 +69,7 @@ std::string OperatorCall::Text(const char* name, const std::string& fallback) {
 
 int OperatorCall::Choice(const char* name, absl::Span<const char* const> choices) {
   const std::string text = Text(name, choices[0]);
-  const auto* found = std::find(choices.begin(), choices.end(), text);
+  const auto* found = std::ranges::find(choices, text);
   if (found != choices.end()) return static_cast<int>(found - choices.begin());
   builder_.Fail(TypeError("attribute '", name, "' is \"", text,
                           "\", but must be one of: ", absl::StrJoin(choices, ", ")));

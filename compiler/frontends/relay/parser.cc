@@ -46,9 +46,8 @@ class Parser {
       const auto format = [](std::string* out, const auto& entry) {
         absl::StrAppend(out, entry.first);
       };
-      const auto first =
-          std::min_element(unsupported_.begin(), unsupported_.end(),
-                           [](const auto& a, const auto& b) { return a.second < b.second; });
+      const auto first = std::ranges::min_element(
+          unsupported_, [](const auto& a, const auto& b) { return a.second < b.second; });
       in_.Fail(first->second, Unsupported("the program uses operators that are not supported: ",
                                           absl::StrJoin(unsupported_, ", ", format)));
     }
@@ -180,8 +179,8 @@ class Parser {
   Expr* ParseInfix(int lowest) {
     Expr* left = ParsePostfix();
     for (;;) {
-      const auto* infix = std::find_if(std::begin(kInfixes), std::end(kInfixes),
-                                       [&](const Infix& entry) { return in_.Sees(entry.symbol); });
+      const auto* infix = std::ranges::find_if(
+          kInfixes, [&](const Infix& entry) { return in_.Sees(entry.symbol); });
       if (infix == std::end(kInfixes) || infix->precedence < lowest) break;
       const size_t offset = in_.Take().offset;
       left = Add({.kind = Expr::Kind::kOperator,

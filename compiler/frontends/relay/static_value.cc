@@ -23,6 +23,7 @@ StaticValue StaticValue::OfType(
     absl::FunctionRef<ir::Value*(const Type&, const std::string&)> make) {
   if (type.kind != Type::Kind::kTuple) return StaticValue(make(type, name));
   std::vector<StaticValue> fields;
+  fields.reserve(type.fields.size());
   for (const TypePtr& field : type.fields) {
     fields.push_back(OfType(*field, absl::StrCat(name, ".", fields.size()), make));
   }

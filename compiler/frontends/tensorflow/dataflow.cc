@@ -32,7 +32,7 @@ int FirstOutputNamed(absl::string_view op, absl::string_view name) {
   for (const auto& [prefix, listed] : kOutputs) {
     if (!absl::StartsWith(op, prefix)) continue;
     const std::vector<absl::string_view> names = absl::StrSplit(listed, ' ');
-    return static_cast<int>(std::find(names.begin(), names.end(), name) - names.begin());
+    return static_cast<int>(std::ranges::find(names, name) - names.begin());
   }
   return 0;
 }
@@ -218,8 +218,7 @@ absl::Status Dataflow::MarkNeeded(const Edges& outputs) {
         pending.push_back(region->condition);
     }
   }
-  std::sort(needed_.begin(), needed_.end(),
-            [&](int a, int b) { return facts_[a].position < facts_[b].position; });
+  std::ranges::sort(needed_, [&](int a, int b) { return facts_[a].position < facts_[b].position; });
   return absl::OkStatus();
 }
 

@@ -53,8 +53,8 @@ Values GraphImporter::Import(const Dataflow& flow, const Edges& inputs, const Va
   const std::string origin = builder_.origin();
   Values results = Evaluate(outputs, scope);
   builder_.set_origin(origin);
-  if (depth_ == 0 && std::any_of(results.begin(), results.end(),
-                                 [&](const Value* result) { return lists_.IsList(result); })) {
+  if (depth_ == 0 &&
+      std::ranges::any_of(results, [&](const Value* result) { return lists_.IsList(result); })) {
     builder_.Fail(Unsupported("a list of tensors cannot be an output"));
   }
   return results;
@@ -99,8 +99,8 @@ absl::StatusOr<GraphImporter::Callee*> GraphImporter::CalleeNamed(const std::str
   }
   callee.flow = std::make_unique<Dataflow>(function.nodes(), arguments);
   for (const Function::Argument& output : function.signature().outputs()) {
-    const auto result = std::find_if(
-        function.results().begin(), function.results().end(),
+    const auto result = std::ranges::find_if(
+        function.results(),
         [&](const Function::Result& other) { return other.output() == output.name(); });
     VMEXE_ASSIGN_OR_RETURN(
         callee.results.emplace_back(),

@@ -21,7 +21,7 @@ constexpr int kLastProducerWithoutScalars = 21;
 bool GivesNoResult(const Node& node) {
   constexpr const char* kOps[] = {"Assert", "Assign",      "AssignVariableOp", "Const", "Exit",
                                   "NoOp",   "Placeholder", "SaveV2",           "Switch"};
-  return std::find(std::begin(kOps), std::end(kOps), node.op()) != std::end(kOps);
+  return std::ranges::contains(kOps, node.op());
 }
 
 class ModelImporter {
@@ -53,7 +53,7 @@ class ModelImporter {
     for (int i = 0; i < graph_.nodes_size(); ++i) {
       const Edge edge = {i, 0};
       if (graph_.nodes(i).op() == "Placeholder" && flow.IsRead(edge) &&
-          std::count(given.begin(), given.end(), edge) == 0)
+          !std::ranges::contains(given, edge))
         placeholders.push_back(graph_.nodes(i).name());
     }
     VMEXE_ASSIGN_OR_RETURN(

@@ -15,8 +15,7 @@ Term DistinctAxes(const Operation& n, Term x, Term axes) {
   for (int64_t i = 0; i < axes->constant->count(); ++i) {
     int64_t axis = axes->constant->IntegerAt(i);
     if (x->type.shape && axis < 0 && axis >= -x->type.rank()) axis += x->type.rank();
-    if (std::find(distinct.begin(), distinct.end(), axis) == distinct.end())
-      distinct.push_back(axis);
+    if (!std::ranges::contains(distinct, axis)) distinct.push_back(axis);
   }
   return n.List(distinct);
 }

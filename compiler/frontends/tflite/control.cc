@@ -28,8 +28,8 @@ Values WhileLoop(NodeContext& n) {
       !n.Expect(body->inputs.size() == initial.size() && body->outputs.size() == initial.size(),
                 "the body does not fit the loop"))
     return {};
-  std::vector<bool> fixed;
-  for (size_t i = 0; i < initial.size(); ++i) fixed.push_back(body->inputs[i] == body->outputs[i]);
+  std::vector<bool> fixed(initial.size());
+  for (size_t i = 0; i < initial.size(); ++i) fixed[i] = body->inputs[i] == body->outputs[i];
   const auto condition = [&](const Values& state) {
     const Values results = Import(n, "first", state);
     return n.Expect(results.size() == 1, "the condition must have one result")

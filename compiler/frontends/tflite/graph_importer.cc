@@ -16,7 +16,7 @@ void GraphImporter::ImportMain(const std::vector<const Node*>& nodes, Values val
 const Graph* GraphImporter::GraphAt(int64_t index) {
   if (index < 0 || index >= std::ssize(graphs_))
     builder_.Fail(InvalidFile("subgraph ", index, " does not exist"));
-  if (std::count(open_graphs_.begin(), open_graphs_.end(), index) > 0)
+  if (std::ranges::contains(open_graphs_, index))
     builder_.Fail(Unsupported("subgraph ", index, " calls itself"));
   if (open_graphs_.size() > ir::kMaxRegionDepth)
     builder_.Fail(Unsupported("subgraphs nest deeper than the limit of ", ir::kMaxRegionDepth));
@@ -82,7 +82,7 @@ Value* GraphImporter::Lookup(Scope& scope, int index) {
                has_zero_point ? static_cast<double>(tensor.quantization.zero_points[0]) : 0));
     return zero.Expand({List(builder_, tensor.sizes)});
   }
-  if (tensor.bytes.empty() && std::count(tensor.sizes.begin(), tensor.sizes.end(), 0) == 0)
+  if (tensor.bytes.empty() && !std::ranges::contains(tensor.sizes, 0))
     return fail(InvalidFile("nothing gives it a value"));
   Value*& constant = constants_[&tensor];
   if (constant != nullptr) return constant;

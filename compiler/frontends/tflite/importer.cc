@@ -115,13 +115,12 @@ class ModelImporter {
     const auto is_changed = [&](int index) {
       return index >= 0 && needed[index] && main().tensors[index].is_variable;
     };
-    bool reads_resources =
-        std::any_of(outputs.begin(), outputs.end(),
-                    [&](const std::string& name) { return resources_.contains(name); });
+    bool reads_resources = std::ranges::any_of(
+        outputs, [&](const std::string& name) { return resources_.contains(name); });
     std::vector<const Node*> nodes;
     for (auto node = main().nodes.rbegin(); node != main().nodes.rend(); ++node) {
-      if (std::none_of(node->outputs.begin(), node->outputs.end(), is_wanted) &&
-          std::none_of(node->inputs.begin(), node->inputs.end(), is_changed) &&
+      if (std::ranges::none_of(node->outputs, is_wanted) &&
+          std::ranges::none_of(node->inputs, is_changed) &&
           !(node->outputs.empty() && reads_resources)) {
         continue;
       }
@@ -132,7 +131,7 @@ class ModelImporter {
         if (input >= 0) needed[input] = true;
       }
     }
-    std::reverse(nodes.begin(), nodes.end());
+    std::ranges::reverse(nodes);
     return nodes;
   }
 

@@ -135,9 +135,8 @@ Values PoolAndActivate(const NodeContext& n, Pooling kind) {
 
 Values Conv2d(NodeContext& n) {
   const std::vector<int64_t>& sizes = n.InputTensor(1).sizes;
-  return Convolve(n, sizes.empty() ? INT64_MAX : sizes.back(), 0, [](Term weights) {
-    return weights.Transpose({1, 2, 3, 0});
-  });
+  return Convolve(n, sizes.empty() ? INT64_MAX : sizes.back(), 0,
+                  [](Term weights) { return weights.Transpose({1, 2, 3, 0}); });
 }
 
 Values DepthwiseConv2d(NodeContext& n) {

@@ -22,7 +22,7 @@ fi
 case $level in
   lint) packages+=(clang-format-22 clang-tidy-22 git libomp-22-dev) ;;
   fuzz) packages+=(clang-22 libclang-rt-22-dev libomp-22-dev llvm-22) ;;
-  emulate) packages+=(clang-22 lld-22 mmdebstrap qemu-user) ;;
+  emulate) packages+=(clang-22 libomp-22-dev lld-22 mmdebstrap qemu-user) ;;
 esac
 
 missing=()

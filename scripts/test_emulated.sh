@@ -9,15 +9,18 @@ root=$PWD/build-aarch64/root
 if [[ ! -d $root ]]; then
   mkdir -p build-aarch64
   packages=(
-    libabsl-dev libc6-dev libcli11-dev libdlpack-dev libflatbuffers-dev libgmock-dev
-    libhwy-dev libomp-dev librapidcheck-dev libstdc++-14-dev libxxhash-dev libzip-dev
+    flatbuffers-compiler libabsl-dev libc6-dev libcli11-dev libdlpack-dev libflatbuffers-dev
+    libgmock-dev libhwy-dev libomp5 librapidcheck-dev libstdc++-14-dev libxxhash-dev libzip-dev
     nlohmann-json3-dev
   )
   # Debian 12's libstdc++ has too little of C++23.
   mmdebstrap --quiet --variant=extract --architectures=arm64 --include="${packages[*]}" \
     trixie "$root"
+  ln -s usr/lib "$root/lib"
+  ln -s libomp.so.5 "$root/usr/lib/aarch64-linux-gnu/libomp.so"
 fi
 cmake -S . -B build-aarch64 --toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT="$root" \
+  -DFLATC="qemu-aarch64;-L;$root;$root/usr/bin/flatc" \
   -DVMEXE_BUILD_COMPILER=OFF -DVMEXE_BUILD_TESTS=ON
 cmake --build build-aarch64 --parallel "$(nproc)" --target vmexe_tests vmrun
 

@@ -30,8 +30,16 @@ constexpr int kLineBytes = 64;
 
 alignas(kLineBytes) std::atomic<int> runs_in_progress = 0;
 
+// With places, OpenMP has bound this thread to one of them, and alone knows the count. Without,
+// libgomp would read the affinity into a set that all threads share.
+int AllowedCores() {
+  if (omp_get_num_places() > 0) return omp_get_num_procs();
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
+}
+
 int UsableCores() {
-  return static_cast<int>(std::min<int64_t>({omp_get_num_procs(), CpuQuota(), kMaxThreads}));
+  return static_cast<int>(std::min<int64_t>({AllowedCores(), CpuQuota(), kMaxThreads}));
 }
 
 // False if it is not done before `gives_up(time waited)`.

@@ -34,11 +34,12 @@ template <typename Accumulator, typename T, typename Combine, typename Finish>
 void FoldPatch(const T* image, const Patch& patch, Accumulator initial, const Combine& combine,
                const Finish& finish, T* out) {
   constexpr int64_t kBlock = 64;
+  const int64_t rows = patch.x.count > 0 ? patch.y.count : 0;  // Empty ones may be countless.
   for (int64_t channel = 0; channel < patch.channels; channel += kBlock) {
     const int64_t block = std::min(kBlock, patch.channels - channel);
     Accumulator totals[kBlock];
     std::fill_n(totals, block, initial);
-    for (int64_t i = 0; i < patch.y.count; ++i) {
+    for (int64_t i = 0; i < rows; ++i) {
       for (int64_t j = 0; j < patch.x.count; ++j) {
         const int64_t pixel =
             (patch.y.first + i * patch.y.step) * patch.width + patch.x.first + j * patch.x.step;

@@ -71,7 +71,7 @@ class RunPooler {
       const Vec divisor = Divisor(x);
       ForEachVector(channels_, [&](int64_t channel, auto access) VMEXE_SIMD_LAMBDA {
         Vec total = initial;
-        for (int64_t r = 0; r < rows_; ++r) {
+        for (int64_t r = 0; !empty && r < rows_; ++r) {
           const float* row = Row(r) + g_.x.Origin(x) * channels_ + channel;
           for (int64_t tap = taps.begin; tap < taps.end; ++tap)
             total = Combine(total, access.Load(row + tap * g_.x.dilation * channels_));

@@ -356,5 +356,14 @@ TEST_P(Linear, Pool) {
   }
 }
 
+TEST(Pooling, SpendsNoTimeOnRowsWithoutPixels) {
+  for (const DType dtype : {DType::kFloat32, DType::kUint8}) {
+    const HostTensor image = HostTensor::Allocate(dtype, {1, int64_t{1} << 38, 0, 1});
+    const HostTensor means = Call(ops::kAdaptivePool, {image, Int64s({4, 1})});
+    ASSERT_EQ(means.count(), 4);
+    EXPECT_EQ(means.NumberAt(3), 0);
+  }
+}
+
 }  // namespace
 }  // namespace vmexe

@@ -18,10 +18,6 @@ using ir::Values;
 
 bool InRegister(const Value* value) { return value != nullptr && value->region != nullptr; }
 
-bool Contains(const Values& values, const Value* value) {
-  return std::ranges::contains(values, value);
-}
-
 // Hands out a function's registers, and takes them back for reuse.
 class RegisterFile {
  public:
@@ -293,7 +289,8 @@ class Generator {
     const Values captured = Lifetimes::Captured(node);
     Values handed_over;
     Values held;
-    for (Value* value : dying) (Contains(captured, value) ? held : handed_over).push_back(value);
+    for (Value* value : dying)
+      (std::ranges::contains(captured, value) ? held : handed_over).push_back(value);
     Emit(Opcode::kMove, Read(Values(node.inputs.begin() + 1, node.inputs.end()), handed_over),
          state);
     Emit(Opcode::kMove, {Literal(0)}, {trip});

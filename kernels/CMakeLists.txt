@@ -18,7 +18,7 @@ vmexe_layer(vmexe_kernels
 # vectors in arrays, which SVE's sizeless ones cannot be.
 target_compile_definitions(vmexe_kernels PUBLIC
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
-# That baseline has one lane. Four emulated ones would add minutes to the build, and a sixth to the library.
+# That baseline has one lane. Four emulated ones would add minutes to the build, and a tenth to the library.
 target_compile_definitions(vmexe_kernels PUBLIC HWY_BROKEN_EMU128=1)
 
 get_target_property(vector_sources vmexe_kernels SOURCES)

@@ -5,11 +5,13 @@
 #include "kernels/kernel_context.h"
 #include "kernels/simd/quantized_rows.h"
 #include "shape_funcs/quantized.h"
+#include "kernels/simd/vectorized.h"
 
 namespace vmexe {
 
-// Bytes take work to scale, and little to pass to another core, so threads pay so much sooner.
-inline constexpr double kEagernessOfBytes = 2;
+// Bytes take work to scale, and little to pass to another core, so threads pay so much sooner:
+// twice with 512-bit vectors, and more with narrower ones.
+inline double EagernessOfBytes() { return 128.0 / VectorBytes(); }
 
 // Each array has kSpareSums to spare. Sums wrap around, so they are unsigned here.
 struct ChannelParameters {

@@ -36,7 +36,7 @@ class QuantizedDepthwise {
                   : 1) {}
 
   absl::Status Run() {
-    const double cycles = (IsByte(k_.output().dtype) ? kEagernessOfBytes : 1) *
+    const double cycles = (IsByte(k_.output().dtype) ? EagernessOfBytes() : 1) *
                           CyclesPerRow(planes_ * g_.x.kernel, channels_);
     const int workers = WorkersFor(k_.threads, cycles * static_cast<double>(g_.num_pixels()));
     const int64_t width = Width(std::min(max_pixels_, g_.x.output));

@@ -36,7 +36,7 @@ Extremes Joined(Extremes a, Extremes b) {
 absl::Status QuantizedAddKernel(const QuantizedAddAttrs& attrs, const KernelContext& k) {
   const int64_t count = k.output().count();
   ParallelFor(k.threads, DivideRoundingUp(count, kAlignment),
-              kEagernessOfBytes * (attrs.fixed_point ? 40 : 25),
+              EagernessOfBytes() * (attrs.fixed_point ? 40 : 25),
               [&](int64_t begin, int64_t end, int /*worker*/) {
                 begin *= kAlignment;
                 AddBytes(attrs, k.output().dtype == DType::kInt8, k.input(0).as<uint8_t>() + begin,

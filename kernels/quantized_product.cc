@@ -44,6 +44,8 @@ class QuantizedProduct {
     VMEXE_ASSIGN_OR_RETURN(
         sums_,
         k_.ScratchPerWorker<int32_t>(tiling.block_rows() * per_row + kSpareSums, tiling.workers()));
+    VMEXE_ASSIGN_OR_RETURN(steps_,
+                           k_.ScratchPerWorker<DotStep>(stack().word_rows(), tiling.workers()));
     words_.Run([&](WordBlock& block) { Multiply(block); }, epilogue_);
     return absl::OkStatus();
   }
@@ -94,6 +96,7 @@ class QuantizedProduct {
 
   void Multiply(const WordBlock& block) const {
     DotProduct strip = block.product;
+    strip.steps = steps_[block.worker];
     int32_t* row_sums = sums_[block.worker];
     int32_t* sums = row_sums;
     if (ones_ != nullptr) {
@@ -134,6 +137,7 @@ class QuantizedProduct {
   uint32_t* ones_ = nullptr;          // A panel, if the weights have zero points.
   int64_t strip_columns_ = 0;
   PerWorker<int32_t> sums_;
+  PerWorker<DotStep> steps_;
 };
 
 absl::Status Run(const Window* window, const QuantizedAttrs& attrs, const KernelContext& k) {

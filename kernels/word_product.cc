@@ -21,7 +21,7 @@ GemmTiling::Sizes WordProduct::Measure() const {
                                    : GemmTiling::Sizes{1, g_->num_pixels(), stack.word_rows(),
                                                        stack.columns, stack.count};
   if (g_) sizes.fresh_words = stack.words_per_run() * std::min(g_->x.stride, g_->x.kernel);
-  if (IsByte(k_.output().dtype)) sizes.eagerness = kEagernessOfBytes;
+  if (IsByte(k_.output().dtype)) sizes.eagerness = EagernessOfBytes();
   return sizes;
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <utility>
 
 #include "base/tensor.h"
@@ -38,7 +39,70 @@ struct Strip {
   // The weights that come next are fetched meanwhile: so many words for each step of a tile.
   const float* upcoming;
   int64_t upcoming_step;
+  int64_t mild_steps = 0;
 };
+
+template <typename Arithmetic>
+concept HasMildForm = requires { typename Arithmetic::Mild; };
+constexpr int kMinRowsToSort = 3;  // For fewer, looking at the weights costs more than it saves.
+
+HWY_INLINE const float* FirstRowOfB(const DotProduct& p, int64_t column) {
+  const int64_t lane = kLanes == kPanelWidth ? 0 : column % kPanelWidth;
+  return p.b.data + (column - lane) * p.b.depth + lane;
+}
+
+template <typename Visit>
+HWY_INLINE void ForEachStep(const DotProduct& p, const Visit& visit) {
+  int64_t in_b = 0;
+  for (int64_t segment = 0; segment < p.segments; ++segment) {
+    int64_t in_a = p.offsets[segment];
+    for (const int64_t end = in_a + p.segment_length; in_a < end; ++in_a, in_b += kPanelWidth)
+      visit(DotStep{in_a, in_b});
+  }
+}
+
+// Lists first the steps whose weights are all mild, and counts them. Most are, in real models.
+template <typename Mild, int kVectors>
+int64_t SortSteps(const DotProduct& given, int64_t column) {
+  const DotProduct p = given;
+  const float* b[kVectors];
+  for (int i = 0; i < kVectors; ++i) b[i] = FirstRowOfB(p, column + i * kLanes);
+  DotStep* mild = p.steps;
+  DotStep* strong = p.steps + p.b.depth;
+  ForEachStep(p, [&](DotStep step) VMEXE_SIMD_LAMBDA {
+    auto saturates = Mild::MaySaturate(Whole::Load(b[0] + step.in_b));
+    Unrolled<kVectors - 1>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+      saturates = hn::Or(saturates, Mild::MaySaturate(Whole::Load(b[kVector + 1] + step.in_b)));
+    });
+    // Without a branch, which could not be predicted.
+    const bool is_mild = hn::AllFalse(hn::Repartition<int16_t, Floats>(), saturates);
+    *mild = strong[-1] = step;
+    mild += is_mild;
+    strong -= !is_mild;
+  });
+  return mild - p.steps;
+}
+
+template <typename Arithmetic, int kRows, int kVectors>
+HWY_INLINE void AddStep(const float* const* a, const float* const* b, DotStep step, Strip& strip,
+                        Vec* sums) {
+  if constexpr (kVectors == kMaxVectors && kRows > 2) {
+    __builtin_prefetch(strip.upcoming, 0, 2);
+    if constexpr (kLanes == kPanelWidth) __builtin_prefetch(strip.upcoming + kPanelWidth, 0, 2);
+    strip.upcoming += strip.upcoming_step;
+  }
+  typename Arithmetic::Factor weights[kVectors] = {};
+  Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+    weights[kVector] = Arithmetic::Right(Whole::Load(b[kVector] + step.in_b));
+  });
+  Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
+    const auto word = Arithmetic::Left(Splat(a[kRow][step.in_a]));
+    Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+      Vec& sum = sums[kRow * kVectors + kVector];
+      sum = Arithmetic::MulAdd(word, weights[kVector], sum);
+    });
+  });
+}
 
 template <typename Arithmetic, int kRows, int kVectors>
 HWY_INLINE void AddProducts(const DotProduct& p, Strip& strip, int64_t row, Vec* sums) {
@@ -46,31 +110,18 @@ HWY_INLINE void AddProducts(const DotProduct& p, Strip& strip, int64_t row, Vec*
   const float* b[kVectors];
   Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA { a[kRow] = p.starts[row + kRow]; });
   Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
-    const int64_t column = strip.column + kVector * kLanes;
-    const int64_t lane = kLanes == kPanelWidth ? 0 : column % kPanelWidth;
-    b[kVector] = p.b.data + (column - lane) * p.b.depth + lane;
+    b[kVector] = FirstRowOfB(p, strip.column + kVector * kLanes);
   });
-  int64_t depth = 0;
-  for (int64_t segment = 0; segment < p.segments; ++segment) {
-    int64_t k = p.offsets[segment];
-    for (const int64_t end = k + p.segment_length; k < end; ++k, depth += kPanelWidth) {
-      if constexpr (kVectors == kMaxVectors && kRows > 2) {
-        __builtin_prefetch(strip.upcoming, 0, 2);
-        __builtin_prefetch(strip.upcoming + kPanelWidth, 0, 2);
-        strip.upcoming += strip.upcoming_step;
-      }
-      typename Arithmetic::Factor weights[kVectors] = {};
-      Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
-        weights[kVector] = Arithmetic::Right(Whole::Load(b[kVector] + depth));
-      });
-      Unrolled<kRows>([&]<int kRow>() VMEXE_SIMD_LAMBDA {
-        const auto word = Arithmetic::Left(Splat(a[kRow][k]));
-        Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
-          Vec& sum = sums[kRow * kVectors + kVector];
-          sum = Arithmetic::MulAdd(word, weights[kVector], sum);
-        });
-      });
-    }
+  if constexpr (HasMildForm<Arithmetic> && kRows >= kMinRowsToSort) {
+    const std::span steps(p.steps, p.b.depth);
+    for (const DotStep& step : steps.first(strip.mild_steps))
+      AddStep<typename Arithmetic::Mild, kRows, kVectors>(a, b, step, strip, sums);
+    for (const DotStep& step : steps.subspan(strip.mild_steps))
+      AddStep<Arithmetic, kRows, kVectors>(a, b, step, strip, sums);
+  } else {
+    ForEachStep(p, [&](DotStep step) VMEXE_SIMD_LAMBDA {
+      AddStep<Arithmetic, kRows, kVectors>(a, b, step, strip, sums);
+    });
   }
 }
 
@@ -147,6 +198,12 @@ void MultiplyAll(const DotProduct& p, std::integer_sequence<int, kIndex...> /*ti
     if (p.streams) {
       strip.upcoming += (column + width) * p.b.depth;
       strip.upcoming_step = std::min(2 * kPanelWidth, DivideRoundingUp(width, tiles));
+    }
+    if constexpr (HasMildForm<Arithmetic>) {
+      Unrolled<kMaxVectors>([&]<int kLast>() VMEXE_SIMD_LAMBDA {
+        if (vectors == kLast + 1 && height >= kMinRowsToSort)
+          strip.mild_steps = SortSteps<typename Arithmetic::Mild, kLast + 1>(p, column);
+      });
     }
     const TilesFn* tall = &kTiles[(vectors - 1) * kMaxRows + height - 1];
     tall[0](p, strip, 0, tall_tiles);

@@ -6,6 +6,12 @@
 
 namespace vmexe {
 
+// Where one word of the depth lies in a row of A, and in a panel of B.
+struct DotStep {
+  int64_t in_a;
+  int64_t in_b;
+};
+
 // out = finish(bias + A * B). The pointers are to floats, whatever the words hold.
 struct DotProduct {
   // A row of A is a list of equally long segments, which lie at these offsets from its start.
@@ -18,6 +24,7 @@ struct DotProduct {
   Panels b = {};
   int64_t columns = 0;
   bool streams = false;  // B is too large to be in cache, so what follows it is fetched meanwhile.
+  DotStep* steps = nullptr;  // Scratch for a product of bytes: one for each row of B.
 
   const float* bias = nullptr;  // May be null.
   float* out = nullptr;

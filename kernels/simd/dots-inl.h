@@ -26,12 +26,38 @@ struct ByteArithmetic : DotArithmetic {};
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
 
-// Widens to 16 bits first. Multiplying the bytes themselves in pairs would saturate.
+HWY_INLINE Vec AddPairProducts(Shorts a, Shorts b, Vec sum) {
+  Ints unused = hn::Zero(kInts);  // On x86, each lane gets the sum of its own pair.
+  return AsFloats(hn::ReorderWidenMulAccumulate(kInts, a, b, AsInts(sum), unused));
+}
+
+// Multiplies the bytes themselves in pairs, which saturates unless the weights are mild.
+struct MildBytes : ByteArithmetic {
+  static HWY_INLINE Shorts PairProducts(Vec a, Vec b) {
+#if HWY_TARGET <= HWY_AVX3
+    return Shorts{_mm512_maddubs_epi16(AsInts(a).raw, AsInts(b).raw)};
+#elif HWY_TARGET == HWY_AVX2
+    return Shorts{_mm256_maddubs_epi16(AsInts(a).raw, AsInts(b).raw)};
+#else
+    return Shorts{_mm_maddubs_epi16(AsInts(a).raw, AsInts(b).raw)};
+#endif
+  }
+  // Where a pair of weights times 255 leaves int16.
+  static HWY_INLINE hn::Mask<decltype(kShorts)> MaySaturate(Vec b) {
+    return hn::Gt(hn::Abs(PairProducts(AsFloats(SplatInt(0x01010101)), b)),
+                  hn::Set(kShorts, INT16_MAX / UINT8_MAX));
+  }
+  static HWY_INLINE Vec MulAdd(Vec a, Vec b, Vec sum) {
+    return AddPairProducts(PairProducts(a, b), hn::Set(kShorts, 1), sum);
+  }
+};
+
+// Widens to 16 bits first, which takes almost twice as long.
 struct PortableBytes : ByteArithmetic {
-  static constexpr hn::Repartition<int16_t, Floats> kShorts = {};
+  using Mild = MildBytes;
   struct Factor {
-    hn::Vec<decltype(kShorts)> even;
-    hn::Vec<decltype(kShorts)> odd;
+    Shorts even;
+    Shorts odd;
   };
   static HWY_INLINE Factor Left(Vec a) {
     const auto shorts = hn::BitCast(hn::RebindToUnsigned<decltype(kShorts)>(), a);
@@ -43,9 +69,7 @@ struct PortableBytes : ByteArithmetic {
     return {hn::ShiftRight<8>(hn::ShiftLeft<8>(shorts)), hn::ShiftRight<8>(shorts)};
   }
   static HWY_INLINE Vec MulAdd(const Factor& a, const Factor& b, Vec sum) {
-    Ints unused = hn::Zero(kInts);  // On x86, each lane gets the sum of its own pair.
-    const Ints half = hn::ReorderWidenMulAccumulate(kInts, a.even, b.even, AsInts(sum), unused);
-    return AsFloats(hn::ReorderWidenMulAccumulate(kInts, a.odd, b.odd, half, unused));
+    return AddPairProducts(a.odd, b.odd, AddPairProducts(a.even, b.even, sum));
   }
 };
 

@@ -17,6 +17,10 @@ HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
 
 using Ints = hn::Vec<decltype(kInts)>;
+#if HWY_TARGET != HWY_SCALAR
+inline constexpr hn::Repartition<int16_t, Floats> kShorts;
+using Shorts = hn::Vec<decltype(kShorts)>;
+#endif
 
 inline constexpr auto kByteSigns = static_cast<int32_t>(0x80808080);
 

@@ -116,23 +116,32 @@ void SubtractOuter(const SumBlock& given, const int32_t* of_rows, const int32_t*
   });
 }
 
+// `rounded(offset, access)` gives a vector of results, without their zero point.
+template <typename Rounded>
+HWY_INLINE void WriteBytes(int64_t count, const ByteRange& range, uint8_t* out,
+                           const Rounded& rounded) {
+  const ByteWriter writer(range.zero_point, range.low, range.high);
+  Ints chunk[ByteWriter::kVectors];
+  int64_t i = 0;
+  for (; i + kChunk <= count; i += kChunk) {
+    Unrolled<ByteWriter::kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
+      chunk[kVector] = rounded(i + kVector * kLanes, Whole());
+    });
+    writer.Write(chunk, kChunk, out + i);
+  }
+  for (; i < count; i += kLanes) {
+    const Partial part(std::min(kLanes, count - i));
+    std::fill_n(chunk, ByteWriter::kVectors, rounded(i, part));
+    writer.Write(chunk, part.count(), out + i);
+  }
+}
+
 template <typename Byte, typename Sum>
 HWY_INLINE void AddChunks(const Byte* a, const Byte* b, int64_t count, const ByteRange& range,
                           const Sum& sum, uint8_t* out) {
-  const ByteWriter writer(range.zero_point, range.low, range.high);
-  Ints chunk[ByteWriter::kVectors];
-  for (; count >= kChunk; count -= kChunk, a += kChunk, b += kChunk, out += kChunk) {
-    Unrolled<ByteWriter::kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
-      chunk[kVector] =
-          sum(LoadWide(Whole(), a + kVector * kLanes), LoadWide(Whole(), b + kVector * kLanes));
-    });
-    writer.Write(chunk, kChunk, out);
-  }
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Partial part(std::min(kLanes, count - i));
-    std::fill_n(chunk, ByteWriter::kVectors, sum(LoadWide(part, a + i), LoadWide(part, b + i)));
-    writer.Write(chunk, part.count(), out + i);
-  }
+  WriteBytes(count, range, out, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+    return sum(LoadWide(access, a + i), LoadWide(access, b + i));
+  });
 }
 
 template <typename Byte, bool kSigned>
@@ -301,12 +310,9 @@ Extremes FindExtremes(const float* x, int64_t count) {
 }
 
 void QuantizeAll(const float* x, int64_t count, float scale, int32_t zero_point, uint8_t* out) {
-  ForEachVector(count, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-    StoreNarrow(
-        access,
-        Quantize<uint8_t>(access.Load(x + i), Splat(scale), Splat(static_cast<float>(zero_point))),
-        out + i);
-  });
+  WriteBytes(count, ByteRange::Whole(DType::kUint8, zero_point), out,
+             [x, step = Splat(scale)](int64_t i, auto access)
+                 VMEXE_SIMD_LAMBDA { return RoundForBytes(access.Load(x + i) / step); });
 }
 
 }  // namespace

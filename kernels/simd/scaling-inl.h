@@ -113,34 +113,57 @@ class ByteWriter {
  public:
   static constexpr int kVectors = 4;
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
   // Packing saturates to int8, so uint8 is shifted there and back.
   HWY_INLINE ByteWriter(int64_t zero_point, int64_t low, int64_t high) {
     const int shift = std::max(high, zero_point) > INT8_MAX ? 128 : 0;
-    zero_point_ = _mm512_set1_epi16(static_cast<int16_t>(zero_point - shift));
-    low_ = _mm512_set1_epi8(static_cast<char>(low - shift));
-    high_ = _mm512_set1_epi8(static_cast<char>(high - shift));
-    shift_ = _mm512_set1_epi8(static_cast<char>(shift));
+    zero_point_ = hn::Set(kShorts, static_cast<int16_t>(zero_point - shift));
+    low_ = hn::Set(kBytes, static_cast<int8_t>(low - shift));
+    high_ = hn::Set(kBytes, static_cast<int8_t>(high - shift));
+    shift_ = hn::Set(kBytes, static_cast<int8_t>(shift));
   }
 
   HWY_INLINE void Write(const Ints* chunk, int64_t count, uint8_t* to) const {
-    const auto shorts = [&](int first) VMEXE_SIMD_LAMBDA {
-      return _mm512_adds_epi16(_mm512_packs_epi32(chunk[first].raw, chunk[first + 1].raw),
-                               zero_point_);
-    };
-    const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
-    const __m512i bytes =
-        _mm512_maskz_permutexvar_epi32(0xFFFF, order, _mm512_packs_epi16(shorts(0), shorts(2)));
-    _mm512_mask_storeu_epi8(
-        to, _bzhi_u64(~uint64_t{0}, count),
-        _mm512_xor_si512(_mm512_min_epi8(_mm512_max_epi8(bytes, low_), high_), shift_));
+    Store(hn::Xor(hn::Min(hn::Max(Pack(chunk), low_), high_), shift_), count,
+          reinterpret_cast<int8_t*>(to));
   }
 
  private:
-  __m512i zero_point_;
-  __m512i low_;
-  __m512i high_;
-  __m512i shift_;
+  static constexpr hn::ScalableTag<int8_t> kBytes = {};
+  using Bytes = hn::Vec<decltype(kBytes)>;
+
+#if HWY_TARGET <= HWY_AVX3
+  HWY_INLINE Bytes Pack(const Ints* chunk) const {
+    const __m512i low = _mm512_packs_epi32(chunk[0].raw, chunk[1].raw);
+    const __m512i high = _mm512_packs_epi32(chunk[2].raw, chunk[3].raw);
+    return Bytes{_mm512_maskz_permutexvar_epi32(
+        0xFFFF, _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+        _mm512_packs_epi16(Centered({low}).raw, Centered({high}).raw))};
+  }
+  static HWY_INLINE void Store(Bytes bytes, int64_t count, int8_t* to) {
+    _mm512_mask_storeu_epi8(to, _bzhi_u64(~uint64_t{0}, count), bytes.raw);
+  }
+#else
+  HWY_INLINE Bytes Pack(const Ints* chunk) const {
+    const __m256i low = _mm256_packs_epi32(chunk[0].raw, chunk[1].raw);
+    const __m256i high = _mm256_packs_epi32(chunk[2].raw, chunk[3].raw);
+    return Bytes{
+        _mm256_permutevar8x32_epi32(_mm256_packs_epi16(Centered({low}).raw, Centered({high}).raw),
+                                    _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+  }
+  static HWY_INLINE void Store(Bytes bytes, int64_t count, int8_t* to) {
+    if (count == kVectors * kLanes) return hn::StoreU(bytes, kBytes, to);
+    int8_t lanes[kVectors * kLanes];
+    hn::StoreU(bytes, kBytes, lanes);
+    std::copy_n(lanes, count, to);
+  }
+#endif
+  HWY_INLINE Shorts Centered(Shorts x) const { return hn::SaturatedAdd(x, zero_point_); }
+
+  Shorts zero_point_;
+  Bytes low_;
+  Bytes high_;
+  Bytes shift_;
 #else
   HWY_INLINE ByteWriter(int64_t zero_point, int64_t low, int64_t high)
       : zero_point_(SplatInt(zero_point)),
@@ -168,6 +191,8 @@ HWY_INLINE Ints RoundForBytes(Vec x) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   return Ints{_mm512_maskz_cvtps_epi32(
       0xFFFF, AtMost(x, Splat(1024)).raw)};  // The rest overflows to the lowest.
+#elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
+  return Ints{_mm256_cvtps_epi32(AtMost(x, Splat(1024)).raw)};
 #else
   return RoundSmall(Saturate(x, Splat(-1024), Splat(1024)), hn::Zero(kInts));
 #endif

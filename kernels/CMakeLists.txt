@@ -21,6 +21,12 @@ target_compile_definitions(vmexe_kernels PUBLIC
 # That baseline has one lane. Four emulated ones would add minutes to the build, and a tenth to the library.
 target_compile_definitions(vmexe_kernels PUBLIC HWY_BROKEN_EMU128=1)
 
+# Without it, a prefetch for writing leaves the line shared with the core that last held it.
+# Processors that lack the instruction pass over it.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(vmexe_kernels PRIVATE -mprfchw)
+endif()
+
 get_target_property(vector_sources vmexe_kernels SOURCES)
 list(FILTER vector_sources INCLUDE REGEX ^simd/)
 # They have pragmas and flags of their own.

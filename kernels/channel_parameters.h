@@ -4,8 +4,8 @@
 
 #include "kernels/kernel_context.h"
 #include "kernels/simd/quantized_rows.h"
-#include "shape_funcs/quantized.h"
 #include "kernels/simd/vectorized.h"
+#include "shape_funcs/quantized.h"
 
 namespace vmexe {
 

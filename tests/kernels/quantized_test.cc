@@ -18,6 +18,11 @@ HostTensor Integers(DType dtype, const Shape& shape, IntegerRange range) {
   return Tabulate(dtype, shape, [&](const Ints& /*p*/) { return Uniform(range.min, range.max); });
 }
 HostTensor Bytes(DType dtype, const Shape& shape) { return Integers(dtype, shape, RangeOf(dtype)); }
+// Some have mostly small weights, as real models do.
+HostTensor Weights(const Shape& shape) {
+  const int64_t bound = OneOf({64, 72, 128});
+  return Integers(DType::kInt8, shape, {-bound, bound - 1});
+}
 DType EitherByte() { return Coin() ? DType::kInt8 : DType::kUint8; }
 HostTensor MaybePacked(const HostTensor& weights) { return Coin() ? PackPanels(weights) : weights; }
 
@@ -105,8 +110,8 @@ TEST_P(Quantized, MatMul) {
     const int64_t depth = OneOf({0, 1, 3, 4, 7, 32, 41});
     const int64_t columns = OneOf({1, 5, 16, 16, 24, 32, 32, 33, 64, 64, 70, 130});
     const Shape weights = Coin() ? Shape{depth, columns} : Shape{batch, depth, columns};
-    const Problem problem(Bytes(EitherByte(), {batch, rows, depth}), Bytes(DType::kInt8, weights),
-                          columns, round % 3 == 0 ? Shape{batch, rows, 1} : Shape{});
+    const Problem problem(Bytes(EitherByte(), {batch, rows, depth}), Weights(weights), columns,
+                          round % 3 == 0 ? Shape{batch, rows, 1} : Shape{});
     ASSERT_TRUE(problem.Gives(ops::kQuantizedMatMul, [&](const Ints& p) {
       double sum = 0;
       for (int64_t k = 0; k < depth; ++k)
@@ -128,6 +133,23 @@ TEST_P(Quantized, LongSumsOfExtremesDoNotSaturate) {
   }
 }
 
+TEST_P(Quantized, OnePairOfWeightsAtTheEdgeOfInt16DoesNotSaturate) {
+  const HostTensor x = Tabulate(DType::kUint8, {7, 12}, [](const Ints& /*p*/) { return 255; });
+  for (const double second : {64.0, 65.0, -64.0, -65.0}) {
+    for (int64_t column = 0; column < 70; ++column) {
+      const int64_t pair = Uniform(0, 5);
+      const double first = std::copysign(64, second);
+      const HostTensor weights = Tabulate(DType::kInt8, {12, 70}, [&](const Ints& p) {
+        return p[0] / 2 != pair || p[1] != column ? 0 : p[0] % 2 == 0 ? first : second;
+      });
+      ASSERT_TRUE(Near(Call(ops::kQuantizedMatMul, {x, weights}),
+                       Tabulate(DType::kInt32, {7, 70}, [&](const Ints& p) {
+                         return p[1] == column ? 255 * (first + second) : 0;
+                       })));
+    }
+  }
+}
+
 TEST_P(Quantized, Convolutions) {
   for (int round = 0; round < 80; ++round) {
     const bool is_depthwise = Coin();
@@ -139,7 +161,7 @@ TEST_P(Quantized, Convolutions) {
         Bytes(EitherByte(), {Uniform(1, 2), Uniform(9, 10), Uniform(5, 12), groups * inputs});
     const Shape weights = is_depthwise ? Shape{kernel[0], kernel[1], groups}
                                        : Shape{groups, kernel[0], kernel[1], inputs, outputs};
-    Problem problem(x, Bytes(DType::kInt8, weights), groups * outputs);
+    Problem problem(x, Weights(weights), groups * outputs);
     const Window& window = problem.attrs.window;
     if (round % 10 != 0)
       problem.attrs.window = {UniformList(2, 1, 2), UniformList(2, 1, 2), UniformList(4, 0, 3)};

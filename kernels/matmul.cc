@@ -15,17 +15,18 @@
 namespace vmexe {
 namespace {
 
+constexpr int64_t kRows = 6;
+
 // out += a * b, with a tile of sums in registers as far as whole tiles go.
 template <typename T>
 void AddProduct(const T* a, const T* b, int64_t rows, int64_t depth, int64_t columns, T* out) {
-  constexpr int kRows = 4;
-  constexpr int kColumns = 128 / sizeof(T);
+  constexpr int kColumns = 64 / sizeof(T);
   const int64_t tiled = rows == kRows ? columns - columns % kColumns : 0;
   for (int64_t column = 0; column < tiled; column += kColumns) {
     T sums[kRows][kColumns];
     for (int i = 0; i < kRows; ++i) std::copy_n(out + i * columns + column, kColumns, sums[i]);
     for (int64_t k = 0; k < depth; ++k) {
-#pragma GCC unroll 4
+#pragma GCC unroll 6
       for (int i = 0; i < kRows; ++i) {
 #pragma GCC unroll 1  // Or it would be unrolled before it is vectorized.
         for (int j = 0; j < kColumns; ++j)
@@ -48,7 +49,7 @@ void MultiplyPlainly(const MatrixBatch& batch, const KernelContext& k) {
   const int64_t matrix_size = stack.rows * stack.columns;
   const auto multiply = [&](int64_t row, int64_t end, int /*worker*/) {
     for (int64_t rows = 0; row < end; row += rows) {
-      rows = std::min({int64_t{4}, end - row, height - row % height});
+      rows = std::min({kRows, end - row, height - row % height});
       T* out = k.output().as<T>() + row * stack.columns;
       std::fill_n(out, rows * stack.columns, 0);
       for (int64_t i = 0; bias != nullptr && i < rows; ++i)

@@ -23,15 +23,18 @@ constexpr int kUsualVectors = kRegisters / 8;
 // So many that are left over go together, since a single vector waits on its loads.
 constexpr int kLastVectors = std::max(kUsualVectors, 3);
 
+// Weights that come from memory arrive soonest in few streams: those of four panels.
+constexpr int kStreamedVectors = std::min<int>(4 * kPanelWidth / kLanes, kMaxVectors);
+
 // So deep a slab of B stays in L2 while all the rows of a block pass over it.
 constexpr int64_t kMaxDepth = 1280;
 // Larger weights are taken not to be in L2 yet.
 constexpr int64_t kMaxCachedFloats = 32 * 1024;
 
-// A tile needs registers for its sums, one row of B and one element of A. Wide
-// tiles serve only one or two rows, where narrow ones would wait on latency.
+// A tile needs registers for its sums, one element of A, and a row of B unless that is used once.
+// Wide tiles serve only one or two rows, where narrow ones would wait on latency.
 constexpr int MaxRows(int vectors) {
-  return std::min((kRegisters - 1 - vectors) / vectors, vectors > kLastVectors ? 2 : kMaxRows);
+  return std::clamp((kRegisters - 1 - vectors) / vectors, 1, vectors > kLastVectors ? 2 : kMaxRows);
 }
 
 // The part of a block's product that is one pass over a slab of B.
@@ -169,10 +172,10 @@ void MultiplySlab(const BlockProduct& p, Slab& slab, int vectors) {
 }
 
 void MultiplyBlock(const BlockProduct& p) {
-  int max_vectors = kUsualVectors;
-  // Weights that come from memory arrive soonest in few streams.
   const bool streams = p.b.depth * (p.end_column - p.first_column) > kMaxCachedFloats;
-  while (!streams && max_vectors < kMaxVectors && MaxRows(max_vectors + 1) >= p.rows) ++max_vectors;
+  const int widest = streams ? kStreamedVectors : kMaxVectors;
+  int max_vectors = kUsualVectors;
+  while (max_vectors < widest && MaxRows(max_vectors + 2) >= p.rows) max_vectors += 2;
   const int64_t depth = p.segments * p.segment_length;
   Slab slab;
   slab.first_segment = slab.first_offset = 0;

@@ -13,7 +13,8 @@ HWY_BEFORE_NAMESPACE();
 namespace vmexe::HWY_NAMESPACE {
 namespace {
 
-template <Reduction kKind>
+// Without kKeepsNan, the maximum of numbers among which is NaN is arbitrary.
+template <Reduction kKind, bool kKeepsNan = true>
 struct Reducer {
   static HWY_INLINE Vec Identity() {
     if (kKind == Reduction::kMin) return Splat(kInfinity);
@@ -22,7 +23,7 @@ struct Reducer {
   }
   static HWY_INLINE Vec Combine(Vec a, Vec b) {
     if (kKind == Reduction::kMin) return Smaller(a, b);
-    if (kKind == Reduction::kMax) return Larger(a, b);
+    if (kKind == Reduction::kMax) return kKeepsNan ? Larger(a, b) : hn::Max(a, b);
     return kKind == Reduction::kProduct ? a * b : a + b;
   }
 
@@ -85,13 +86,14 @@ struct Reducer {
 };
 
 using Sum = Reducer<Reduction::kSum>;
-using Maximum = Reducer<Reduction::kMax>;
+// In a softmax, NaN spreads through the sum anyway.
+using Peak = Reducer<Reduction::kMax, /*kKeepsNan=*/false>;
 
 template <typename Visitor>
 HWY_INLINE auto VisitReducer(Reduction kind, const Visitor& visit) {
   if (kind == Reduction::kProduct) return visit(Reducer<Reduction::kProduct>());
   if (kind == Reduction::kMin) return visit(Reducer<Reduction::kMin>());
-  return kind == Reduction::kMax ? visit(Maximum()) : visit(Sum());
+  return kind == Reduction::kMax ? visit(Reducer<Reduction::kMax>()) : visit(Sum());
 }
 
 void RowReduction(Reduction kind, const float* in, int64_t rows, int64_t length, float* out) {
@@ -113,7 +115,8 @@ HWY_INLINE void SoftmaxOf(const float* in, Vec largest, bool log, const Summer& 
   const Vec one = Splat(1.0f);
   if (!log) {
     const Vec scale = one / sum([&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
-                        const Vec exponential = Exp(access.Load(in + i) - largest);
+                        const Vec exponential =
+                            Exp</*kExtremes=*/false>(access.Load(in + i) - largest);
                         access.Store(exponential, out + i);
                         return exponential;
                       });
@@ -126,7 +129,7 @@ HWY_INLINE void SoftmaxOf(const float* in, Vec largest, bool log, const Summer& 
     const Vec shifted = access.Or(access.Load(in + i) - largest, one);
     const auto is_largest = hn::Eq(shifted, hn::Zero(kFloats));
     ones = hn::IfThenElse(is_largest, ones + one, ones);
-    return hn::IfThenZeroElse(is_largest, Exp(shifted));
+    return hn::IfThenZeroElse(is_largest, Exp</*kExtremes=*/false>(shifted));
   });
   const Vec logarithm = Log1p((kOneLine ? Splat(SumOf(ones)) : ones) - one + others);
   each([&](int64_t i, auto access)
@@ -135,7 +138,7 @@ HWY_INLINE void SoftmaxOf(const float* in, Vec largest, bool log, const Summer& 
 
 void RowSoftmax(const float* in, int64_t length, bool log, float* out) {
   SoftmaxOf</*kOneLine=*/true>(
-      in, Splat(Maximum::Row(in, length)), log,
+      in, Splat(Peak::Row(in, length)), log,
       [&](const auto& term) VMEXE_SIMD_LAMBDA {
         return Splat(Sum::Over(length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
           __builtin_prefetch(in + length + i, 0, 2);  // The next row comes while this one computes.
@@ -190,7 +193,7 @@ void RowsScaling(const Scores rows, const float* factors) {
 void ColumnSoftmax(const float* in, int64_t rows, int64_t row_stride, int64_t columns, bool log,
                    float* out) {
   ForEachVector(columns, [&](int64_t column, auto access) VMEXE_SIMD_LAMBDA {
-    const Vec largest = Maximum::Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA {
+    const Vec largest = Peak::Fold(rows, [&](int64_t row) VMEXE_SIMD_LAMBDA {
       return access.Load(in + row * row_stride + column);
     });
     const auto sum = [&](const auto& term) VMEXE_SIMD_LAMBDA {

@@ -179,24 +179,28 @@ HWY_INLINE Vec Polynomial(Vec x, float constant, Rest... rest) {
 // The polynomials below are minimax fits. The functions are within 4e-7 of the
 // true value, relatively.
 
-// exp(x) = 2^n exp(r), with |r| <= ln(2) / 2.
+// exp(x) = 2^n exp(r), with |r| <= ln(2) / 2. Without kExtremes, which cost time, a result may be 0
+// below 2^-126 and infinite above 2^127.
+template <bool kExtremes = true>
 HWY_INLINE Vec Exp(Vec x) {
-  x = Clip(x, Splat(-104.0f), Splat(89.0f));
-  const Vec rounder = Splat(0x1.8p23f);  // Adding it leaves an integer in the low bits.
+  x = Clip(x, Splat(kExtremes ? -104.0f : -88.0f), Splat(89.0f));
+  const Vec rounder = Splat(0x1.8p23f + 127);  // Adding it leaves an exponent in the low bits.
   const Vec shifted = hn::MulAdd(x, Splat(1.44269504f), rounder);
   const Vec n = shifted - rounder;
   const Vec r = hn::MulAdd(n, Splat(2.12194440e-4f), hn::MulAdd(n, Splat(-0.693359375f), x));
   const Vec series = Polynomial(r, 1.0f, 1.0f, 0.499999934f, 0.166665205f, 0.0416683899f,
                                 0.00836873829f, 0.00138145677f);
+  const auto power = [](auto exponent) VMEXE_SIMD_LAMBDA {
+    return hn::BitCast(kFloats, hn::ShiftLeft<23>(exponent));
+  };
+  if (!kExtremes) return series * power(hn::BitCast(kInts, shifted));
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
   return Vec{_mm512_maskz_scalef_ps(0xFFFF, series.raw, n.raw)};
 #else
   // 2^n comes in two halves, since it may itself overflow or be subnormal.
-  const auto biased =
-      hn::BitCast(kInts, shifted) - hn::BitCast(kInts, rounder) + hn::Set(kInts, 2 * 127);
-  const auto half = hn::ShiftRight<1>(biased);
-  return series * hn::BitCast(kFloats, hn::ShiftLeft<23>(half)) *
-         hn::BitCast(kFloats, hn::ShiftLeft<23>(biased - half));
+  const auto both = hn::BitCast(kInts, shifted) + hn::Set(kInts, 127);
+  const auto half = hn::ShiftRight<1>(both);
+  return series * power(half) * power(both - half);
 #endif
 }
 
@@ -251,7 +255,9 @@ HWY_INLINE Vec Tanh(Vec x) {
                         Clip(ratio, Splat(-1.0f), Splat(1.0f)));
 }
 
-HWY_INLINE Vec Sigmoid(Vec x) { return Splat(1.0f) / (Splat(1.0f) + Exp(hn::Neg(x))); }
+HWY_INLINE Vec Sigmoid(Vec x) {
+  return Splat(1.0f) / (Splat(1.0f) + Exp</*kExtremes=*/false>(hn::Neg(x)));
+}
 
 HWY_INLINE Vec Erf(Vec x) {
   const Vec magnitude = AtMost(hn::Abs(x), Splat(4.0f));

@@ -56,6 +56,7 @@ void ChainRunner::Bind(absl::Span<const TensorView* const> operands, const Tenso
     const DType dtype = types[step.typed_argument()];
     StepFn vectorized = dtype == DType::kFloat32 ? FloatStep(step.fn) : nullptr;
     if (vectorized == nullptr) vectorized = IntegerStep(step, dtype);
+    if (vectorized == nullptr) vectorized = Float16Step(step, dtype);
     steps_[s] = vectorized != nullptr ? vectorized : ScalarStep(step, dtype);
     cycles_per_element_ += CyclesPerElement(step.fn, vectorized != nullptr);
     types[Chain::StepRef(s)] = step.ResultType(dtype);

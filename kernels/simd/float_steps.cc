@@ -63,6 +63,48 @@ StepFn FindStep(Fn fn) {
                    kLeakyRelu, kClip, kMultiplyAdd>(fn);
 }
 
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+
+template <typename From, typename To>
+HWY_INLINE void ConvertVector(const From* from, To* to) {
+  const auto given = hn::LoadU(hn::Rebind<From, Floats>(), from);
+  constexpr hn::Rebind<To, Floats> kResults;
+  if constexpr (std::is_same_v<To, float>) {
+    hn::StoreU(hn::PromoteTo(kResults, given), kResults, to);
+  } else {
+    hn::StoreU(hn::DemoteTo(kResults, given), kResults, to);
+  }
+}
+
+template <typename From, typename To>
+void ConvertRows(const Strip* arguments, const Strip& out, int64_t rows, int64_t columns) {
+  const bool repeats = arguments[0].repeats;
+  for (int64_t row = 0; row < rows; ++row) {
+    const From* from = arguments[0].row<const From>(row);
+    To* to = out.row<To>(row);
+    int64_t done = 0;
+    for (; !repeats && done + kLanes <= columns; done += kLanes)
+      ConvertVector(from + done, to + done);
+    if (done == columns) continue;
+    From rest[kLanes] = {};
+    To converted[kLanes];
+    std::copy_n(from + done, repeats ? 1 : columns - done, rest);
+    ConvertVector(rest, converted);
+    repeats ? std::fill_n(to, columns, converted[0])
+            : std::copy_n(converted, columns - done, to + done);
+  }
+}
+
+StepFn FindFloat16Step(bool widens) {
+  return widens ? &ConvertRows<hwy::float16_t, float> : &ConvertRows<float, hwy::float16_t>;
+}
+
+#else
+
+StepFn FindFloat16Step(bool /*widens*/) { return nullptr; }
+
+#endif
+
 }  // namespace
 }  // namespace vmexe::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -74,6 +116,14 @@ HWY_EXPORT(FindStep);
 StepFn FloatStep(Fn fn) {
   const StepFn usual = HWY_DYNAMIC_DISPATCH(FindStep)(fn);
   return usual != nullptr ? usual : RareFloatStep(fn);
+}
+
+HWY_EXPORT(FindFloat16Step);
+StepFn Float16Step(const Chain::Step& step, DType dtype) {
+  if (step.fn != Fn::kCast) return nullptr;
+  const bool widens = dtype == DType::kFloat16 && step.cast_to == DType::kFloat32;
+  const bool narrows = dtype == DType::kFloat32 && step.cast_to == DType::kFloat16;
+  return widens || narrows ? HWY_DYNAMIC_DISPATCH(FindFloat16Step)(widens) : nullptr;
 }
 
 }  // namespace vmexe

@@ -177,6 +177,19 @@ TEST(IntegerElementwise, IsDefinedEverywhere) {
   EXPECT_TRUE(Near(Evaluate("add $0 $1", {a, b}), ints({9, -5, 5, INT32_MAX, 5})));
 }
 
+TEST_P(Elementwise, Float16IsRoundedAsTheCompilerDoes) {
+  std::vector<double> values = ValuesOf(AllMagnitudes());
+  for (int tie = 1; tie < 4096; tie += 2)
+    values.insert(values.end(), {std::ldexp(tie, -25), std::ldexp(tie, 4)});
+  const HostTensor x = Vector(values);
+  for (double& value : values) value = static_cast<_Float16>(static_cast<float>(value));
+  EXPECT_TRUE(Near(Evaluate("cast:float16 $0; cast:float32 %0", {x}), Vector(values)));
+  const HostTensor repeated = Vector({0.1});
+  EXPECT_THAT(ValuesOf(Evaluate("cast:float16 $0; cast:float32 %0; add %1 $1",
+                                {repeated, Vector(std::vector<double>(21))})),
+              testing::Each(double{static_cast<_Float16>(0.1f)}));
+}
+
 TEST(Cast, TruncatesSaturatesAndRounds) {
   const HostTensor x = Vector({-1.9, 0.25, 1e10, NAN, 2049});
   EXPECT_TRUE(

@@ -35,6 +35,30 @@ Value* ChooseDepthwise(Builder& b, const Node& node) {
   return b.InvokeErased(ops::kDepthwiseConv, node.attrs, operands, 1)[0];
 }
 
+// With a few outputs for each input channel, it is depthwise on a copy with repeated channels.
+Value* RepeatChannels(Builder& b, const Node& node) {
+  constexpr int64_t kMaxRepeats = 4;
+  if (!IsRankedConv(node)) return nullptr;
+  const Term x(b, node.inputs[0]);
+  const Term weights(b, node.inputs[1]);
+  if (!weights->IsKnown() || !x->type.shape ||
+      (node.op == &ops::kConv && weights.dtype() != DType::kFloat32))
+    return nullptr;
+  Shape shape = *weights->type.StaticShape();
+  const int64_t groups = shape[0];
+  const int64_t repeats = shape.back();
+  if (shape.rank() > 5 || groups < 2 || repeats < 2 || repeats > kMaxRepeats ||
+      !x->type.shape->back().Is(groups))
+    return nullptr;
+  shape[0] *= repeats;
+  shape[shape.rank() - 1] = 1;
+  Values operands = node.inputs;
+  operands[0] = x.Unsqueeze(-1).Expand({repeats}).Reshape({x.Sizes(0, -1), shape[0]});
+  operands[1] = Reshape(b, weights.Reshape({groups, -1, repeats}).Transpose({0, 2, 1}),
+                        List(b, absl::MakeConstSpan(shape.begin(), shape.end())));
+  return b.InvokeErased(*node.op, node.attrs, operands, 1)[0];
+}
+
 // Whether `value`, which is null for 0, is what the convolution itself pads with.
 bool IsOwnPadding(const Value* value, const Node& conv) {
   if (!IsQuantizedProduct(conv)) return value == nullptr || SingleFloat(value) == 0.0f;
@@ -123,7 +147,8 @@ Value* MergeGroups(Builder& b, const Node& node) {
 }  // namespace
 
 Value* SimplifyConvolution(Builder& b, const Node& node) {
-  for (const auto rule : {ChooseDepthwise, MergeGroups, UntransposeUnstrided, AbsorbPadding}) {
+  for (const auto rule :
+       {ChooseDepthwise, RepeatChannels, MergeGroups, UntransposeUnstrided, AbsorbPadding}) {
     if (Value* simpler = rule(b, node)) return simpler;
   }
   return nullptr;

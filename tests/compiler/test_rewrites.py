@@ -209,7 +209,7 @@ def test_a_transposed_convolution_with_few_outputs_is_a_plain_one(tools, kernel,
 
 @pytest.mark.parametrize(
     ("groups", "inputs", "outputs", "left"),
-    [(8, 4, 4, 2), (6, 1, 2, 1), (10, 3, 5, 5), (7, 2, 4, 7)],
+    [(8, 4, 4, 2), (6, 1, 5, 2), (10, 3, 5, 5), (7, 2, 4, 7)],
 )
 def test_small_groups_are_merged(tools, groups, inputs, outputs, left):
     weights = noise(groups * outputs, inputs, 3, 2)
@@ -219,6 +219,21 @@ def test_small_groups_are_merged(tools, groups, inputs, outputs, left):
     listing = tools.ok("vmrun", tools.compile(model), "--disassemble")
     assert f"float32[{left}, 3, 2, " in listing
     assert_matches_onnxruntime(model, [noise(2, groups * inputs, 5, 9)])
+
+
+@pytest.mark.parametrize(("repeats", "kernel"), [(2, [3, 3]), (3, [5]), (4, [1, 2])])
+def test_a_depth_multiplier_is_depthwise(tools, repeats, kernel):
+    model = model_of(
+        f"float[n, 5, {', '.join('hw'[: len(kernel)])}] x",
+        "a = Conv(x, widen) r = Relu(a) y = Conv<group = 7>(r, k, b)",
+        widen=noise(7, 5, *[1] * len(kernel)),
+        k=noise(7 * repeats, 1, *kernel),
+        b=noise(7 * repeats),
+    )
+    listing = ir_of(tools, model)
+    assert listing.count("depthwise_conv(") == 1
+    assert listing.count("transpose(") <= 2
+    assert_matches_onnxruntime(model, [noise(2, 5, *[9] * len(kernel))])
 
 
 def test_pixels_become_a_sequence_without_a_copy(tools):

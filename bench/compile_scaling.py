@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import time
 from collections.abc import Callable
@@ -13,6 +14,7 @@ import onnx
 import onnx.parser
 from harness.report import row, table
 
+NODES = 10_000, 100_000
 INPUTS = "float[n, 8, h, w] x0, bool c"
 WEIGHTS = "float[8, 8, 1, 1] k = {" + ", ".join(["0.1"] * 64) + "}, int64[1] first = {0}"
 
@@ -44,10 +46,13 @@ STEPS: dict[str, tuple[Callable[[int], str], int]] = {
 }
 
 
-def cost(vmc: Path, step: Callable[[int], str], count: int, folder: Path) -> list[str]:
+def save_chain(step: Callable[[int], str], count: int, folder: Path) -> None:
     nodes = "\n".join(map(step, range(count)))
     header = f'<ir_version: 10, opset_import: ["": 22]> model ({INPUTS}) => (float[] x{count})'
     onnx.save(onnx.parser.parse_model(f"{header} <{WEIGHTS}> {{ {nodes} }}"), folder / "model.onnx")
+
+
+def time_and_memory(vmc: Path, folder: Path) -> list[str]:
     start = time.perf_counter()
     # GNU time, as a child of this process would inherit its peak of memory.
     command = ["/usr/bin/time", "--format=%M", os.fspath(vmc), "model.onnx"]
@@ -55,20 +60,30 @@ def cost(vmc: Path, step: Callable[[int], str], count: int, folder: Path) -> lis
     return [f"{time.perf_counter() - start:.2f}", f"{int(result.stderr) / 1024:.0f}"]
 
 
+def instructions(vmc: Path, folder: Path) -> list[str]:
+    command = ["valgrind", "--tool=cachegrind", "--cache-sim=no", os.fspath(vmc), "model.onnx"]
+    result = subprocess.run(command, cwd=folder, check=True, stderr=subprocess.PIPE, text=True)
+    (count,) = re.findall(r"I +refs: +([\d,]+)", result.stderr)
+    return [f"{int(count.replace(',', '')) / 1e9:.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--vmc", type=Path, default=Path("build/bin/vmc"))
-    vmc = parser.parse_args().vmc.resolve()
+    parser.add_argument("--instructions", action="store_true", help="count them, with Valgrind")
+    arguments = parser.parse_args()
+    measure = instructions if arguments.instructions else time_and_memory
+    first, *others = ["billions of instructions"] if arguments.instructions else ["seconds", "MiB"]
+    rows = []
     with TemporaryDirectory() as folder:
-        rows = [
-            row(
-                name,
-                *cost(vmc, step, 10_000 // size, Path(folder)),
-                *cost(vmc, step, 100_000 // size, Path(folder)),
-            )
-            for name, (step, size) in STEPS.items()
-        ]
-    print(table(["Graph", "10,000 nodes: seconds", "MiB", "100,000 nodes: seconds", "MiB"], rows))
+        for name, (step, size) in STEPS.items():
+            cells = []
+            for nodes in NODES:
+                save_chain(step, nodes // size, Path(folder))
+                cells += measure(arguments.vmc.resolve(), Path(folder))
+            rows.append(row(name, *cells))
+    titles = [title for nodes in NODES for title in (f"{nodes:,} nodes: {first}", *others)]
+    print(table(["Graph", *titles], rows))
 
 
 if __name__ == "__main__":

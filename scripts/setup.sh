@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 level=${1:-build}
 
 packages=(
-  libc6-dev make pkgconf flatbuffers-compiler protobuf-compiler
+  binutils libc6-dev make pkgconf flatbuffers-compiler protobuf-compiler
   libabsl-dev libcli11-dev libflatbuffers-dev libhwy-dev libprotobuf-dev libxxhash-dev libzip-dev
   nlohmann-json3-dev
 )

@@ -362,6 +362,11 @@ TEST(Pooling, SpendsNoTimeOnRowsWithoutPixels) {
     const HostTensor means = Call(ops::kAdaptivePool, {image, Int64s({4, 1})});
     ASSERT_EQ(means.count(), 4);
     EXPECT_EQ(means.NumberAt(3), 0);
+    const PoolAttrs tall = {Pooling::kAverageWithPadding,
+                            {1 << 30, 1},
+                            {.strides = {1 << 30, 1}, .pads = {0, 8, 0, 8}}};
+    EXPECT_THAT(ValuesOf(Call(ops::kPool, {image}, tall)),
+                testing::AllOf(testing::SizeIs(256 * 16), testing::Each(0)));
   }
 }
 

@@ -114,7 +114,9 @@ void PoolBin(bool averages, const T* image, int64_t width, int64_t channels, con
   }
   std::fill_n(out, channels,
               averages || y.count * x.count == 0 ? 0 : -std::numeric_limits<T>::infinity());
-  for (int64_t i = 0; i < y.count; ++i) {
+  Lookout lookout;  // One bin may have billions of samples.
+  const double cycles_per_row = static_cast<double>(x.count) * static_cast<double>(channels);
+  for (int64_t i = 0; i < y.count && !lookout.MustStopAfter(cycles_per_row); ++i) {
     for (int64_t j = 0; j < x.count; ++j) {
       const T weight = y.weights[i] * x.weights[j];
       const T* pixel = image + (y.pixels[i] * width + x.pixels[j]) * channels;
@@ -139,26 +141,29 @@ absl::Status PoolRegions(const RoiPoolAttrs& attrs, const KernelContext& k) {
     all_taps[i] = {pixels + i * room, weights + i * room};
 
   const int64_t region_size = k.output().shape.CountFrom(1);
-  ParallelFor(k.threads, k.output().shape[0], static_cast<double>(region_size),
-              [&](int64_t region, int64_t end, int worker) {
-                AxisTaps<T>* columns = all_taps + worker * lists;
-                AxisTaps<T> row = columns[attrs.width];
-                for (T* out = k.output().as<T>() + region * region_size; region < end; ++region) {
-                  const T* box = k.input(1).as<T>() + 4 * region;
-                  const T* image =
-                      k.input(0).as<T>() + k.input(2).IntegerAt(region) * in.CountFrom(1);
-                  const Side<T> across(attrs, box[0], box[2], attrs.width, in[2]);
-                  const Side<T> down(attrs, box[1], box[3], attrs.height, in[1]);
-                  for (int64_t x = 0; x < attrs.width; ++x) across.Locate(x, columns[x]);
-                  for (int64_t y = 0; y < attrs.height; ++y) {
-                    down.Locate(y, row);
-                    for (int64_t x = 0; x < attrs.width; ++x, out += channels) {
-                      PoolBin(attrs.kind == RoiPooling::kAverage, image, in[2], channels, row,
-                              columns[x], out);
-                    }
-                  }
-                }
-              });
+  ParallelFor(
+      k.threads, k.output().shape[0], static_cast<double>(region_size),
+      [&](int64_t region, int64_t end, int worker) {
+        AxisTaps<T>* columns = all_taps + worker * lists;
+        AxisTaps<T> row = columns[attrs.width];
+        Lookout lookout;
+        for (T* out = k.output().as<T>() + region * region_size; region < end; ++region) {
+          const T* box = k.input(1).as<T>() + 4 * region;
+          const T* image = k.input(0).as<T>() + k.input(2).IntegerAt(region) * in.CountFrom(1);
+          const Side<T> across(attrs, box[0], box[2], attrs.width, in[2]);
+          const Side<T> down(attrs, box[1], box[3], attrs.height, in[1]);
+          for (int64_t x = 0; x < attrs.width; ++x) across.Locate(x, columns[x]);
+          for (int64_t y = 0; y < attrs.height; ++y) {
+            down.Locate(y, row);
+            for (int64_t x = 0; x < attrs.width; ++x, out += channels) {
+              PoolBin(attrs.kind == RoiPooling::kAverage, image, in[2], channels, row, columns[x],
+                      out);
+              const auto taps = static_cast<double>((row.count + 1) * (columns[x].count + 1));
+              if (lookout.MustStopAfter(taps * static_cast<double>(channels))) return;
+            }
+          }
+        }
+      });
   return absl::OkStatus();
 }
 

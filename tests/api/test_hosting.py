@@ -49,6 +49,17 @@ def test_a_timeout_stops_one_long_operator():
     assert session.run(None, {"x": 1.0, "shape": [1, 1, 1000, 1000]})[0] == pytest.approx(1)
 
 
+def test_a_timeout_stops_one_bin_of_a_region():
+    """It has a billion samples of each channel."""
+    nodes = 'y = RoiAlign<mode = "max", sampling_ratio = 16384>(x, boxes, images)'
+    model = model_of(
+        "float[1, 1024, 4, 4] x", nodes, boxes=np.float32([[1, 1, 3, 3]]), images=np.int64([0])
+    )
+    feeds = {"x": np.ones((1, 1024, 4, 4), np.float32)}
+    with pytest.raises(vmexe.CancelledError):
+        vmexe.InferenceSession(model).run(None, feeds, vmexe.RunOptions(timeout=0.05))
+
+
 def test_another_thread_terminates_a_run(counter):
     options = vmexe.RunOptions()
     threading.Timer(0.05, setattr, (options, "terminate", True)).start()

@@ -97,6 +97,7 @@ class QuantizedProduct {
   void Multiply(const WordBlock& block) const {
     DotProduct strip = block.product;
     strip.steps = steps_[block.worker];
+    strip.byte_bound = ByteBound(strip);
     int32_t* row_sums = sums_[block.worker];
     int32_t* sums = row_sums;
     if (ones_ != nullptr) {

@@ -65,17 +65,18 @@ HWY_INLINE void ForEachStep(const DotProduct& p, const Visit& visit) {
 template <typename Mild, int kVectors>
 int64_t SortSteps(const DotProduct& given, int64_t column) {
   const DotProduct p = given;
+  const auto limit = static_cast<int16_t>(INT16_MAX / p.byte_bound);
   const float* b[kVectors];
   for (int i = 0; i < kVectors; ++i) b[i] = FirstRowOfB(p, column + i * kLanes);
   DotStep* mild = p.steps;
   DotStep* strong = p.steps + p.b.depth;
   ForEachStep(p, [&](DotStep step) VMEXE_SIMD_LAMBDA {
-    auto saturates = Mild::MaySaturate(Whole::Load(b[0] + step.in_b));
+    auto strengths = Mild::Strengths(Whole::Load(b[0] + step.in_b));
     Unrolled<kVectors - 1>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
-      saturates = hn::Or(saturates, Mild::MaySaturate(Whole::Load(b[kVector + 1] + step.in_b)));
+      strengths = hn::Max(strengths, Mild::Strengths(Whole::Load(b[kVector + 1] + step.in_b)));
     });
     // Without a branch, which could not be predicted.
-    const bool is_mild = hn::AllFalse(hn::Repartition<int16_t, Floats>(), saturates);
+    const bool is_mild = Mild::AreMild(strengths, limit);
     *mild = strong[-1] = step;
     mild += is_mild;
     strong -= !is_mild;
@@ -86,7 +87,7 @@ int64_t SortSteps(const DotProduct& given, int64_t column) {
 template <typename Arithmetic, int kRows, int kVectors>
 HWY_INLINE void AddStep(const float* const* a, const float* const* b, DotStep step, Strip& strip,
                         Vec* sums) {
-  if constexpr (kVectors == kMaxVectors && kRows > 2) {
+  if constexpr (kVectors == kMaxVectors) {
     __builtin_prefetch(strip.upcoming, 0, 2);
     if constexpr (kLanes == kPanelWidth) __builtin_prefetch(strip.upcoming + kPanelWidth, 0, 2);
     strip.upcoming += strip.upcoming_step;
@@ -298,6 +299,32 @@ class NarrowBytes {
 
 #endif
 
+uint8_t BoundOf(const DotProduct& p) {
+  uint8_t bound = UINT8_MAX;
+  WithBest<NativeBytes, PortableBytes>([&]<typename Arithmetic>() VMEXE_SIMD_LAMBDA {
+    if constexpr (HasMildForm<Arithmetic>) {
+      const int64_t last = p.segment_length - kLanes;
+      if (last < 0 || p.rows < kMinRowsToSort || p.columns < 8 * kLanes) return;
+      constexpr hn::ScalableTag<uint8_t> kBytes;
+      const auto bytes = [&](const float* words)
+                             VMEXE_SIMD_LAMBDA { return hn::BitCast(kBytes, Whole::Load(words)); };
+      auto largest = hn::Set(kBytes, 1);
+      for (const int64_t offset : std::span(p.offsets, p.segments)) {
+        for (const float* start : std::span(p.starts, p.rows)) {
+          largest = hn::Max(largest, bytes(start + offset + last));
+#pragma GCC unroll 4
+          for (int64_t i = 0; i < last; i += kLanes)
+            largest = hn::Max(largest, bytes(start + offset + i));
+        }
+      }
+      uint8_t lanes[hn::MaxLanes(kBytes)];
+      hn::StoreU(largest, kBytes, lanes);
+      bound = std::ranges::max(lanes);
+    }
+  });
+  return bound;
+}
+
 void OfBytes(const DotProduct& p) {
 #if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
   if (NarrowBytes::Suits(p)) return NarrowBytes(p).Multiply(p);
@@ -312,6 +339,9 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace vmexe {
+
+HWY_EXPORT(BoundOf);
+uint8_t ByteBound(const DotProduct& product) { return HWY_DYNAMIC_DISPATCH(BoundOf)(product); }
 
 HWY_EXPORT(OfBytes);
 void MultiplyBytes(const DotProduct& product) { HWY_DYNAMIC_DISPATCH(OfBytes)(product); }

@@ -24,7 +24,10 @@ struct DotProduct {
   Panels b = {};
   int64_t columns = 0;
   bool streams = false;  // B is too large to be in cache, so what follows it is fetched meanwhile.
-  DotStep* steps = nullptr;  // Scratch for a product of bytes: one for each row of B.
+
+  // For a product of bytes.
+  DotStep* steps = nullptr;  // Scratch: one for each row of B.
+  uint8_t byte_bound = UINT8_MAX;  // Positive, and no byte of A is larger.
 
   const float* bias = nullptr;  // May be null.
   float* out = nullptr;
@@ -37,6 +40,8 @@ void MultiplyBfloat16s(const DotProduct& product);
 // The bytes of A are unsigned, less kByteOffset, and those of B signed. The bias and the output
 // are int32, and there is no finish.
 void MultiplyBytes(const DotProduct& product);
+// Without VNNI, small bytes are multiplied faster. This looks at A only where that pays.
+uint8_t ByteBound(const DotProduct& product);
 #ifdef __aarch64__
 inline constexpr int32_t kByteOffset = 128;  // Arm multiplies signed by signed.
 #else

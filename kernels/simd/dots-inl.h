@@ -42,10 +42,12 @@ struct MildBytes : ByteArithmetic {
     return Shorts{_mm_maddubs_epi16(AsInts(a).raw, AsInts(b).raw)};
 #endif
   }
-  // Where a pair of weights times 255 leaves int16.
-  static HWY_INLINE hn::Mask<decltype(kShorts)> MaySaturate(Vec b) {
-    return hn::Gt(hn::Abs(PairProducts(AsFloats(SplatInt(0x01010101)), b)),
-                  hn::Set(kShorts, INT16_MAX / UINT8_MAX));
+  // The magnitude of each pair's sum. A pair is mild if that times any byte of A fits int16.
+  static HWY_INLINE Shorts Strengths(Vec b) {
+    return hn::Abs(PairProducts(AsFloats(SplatInt(0x01010101)), b));
+  }
+  static HWY_INLINE bool AreMild(Shorts strengths, int16_t limit) {
+    return hn::AllFalse(kShorts, hn::Gt(strengths, hn::Set(kShorts, limit)));
   }
   static HWY_INLINE Vec MulAdd(Vec a, Vec b, Vec sum) {
     return AddPairProducts(PairProducts(a, b), hn::Set(kShorts, 1), sum);

@@ -1,8 +1,10 @@
 // quantized_depthwise_conv. A dot product takes four bytes of one channel, so up to four rows of
-// the window are first interleaved into a plane of words, and so are those of the weights.
+// the window are first interleaved into a plane of words, and so are those of the weights. A long
+// window of one row is folded into four: every fourth tap, from each of the first four on.
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "kernels/channel_parameters.h"
 #include "kernels/epilogue.h"
@@ -30,17 +32,21 @@ class QuantizedDepthwise {
         channels_(g_.output_channels),
         sum_stride_(parameters.scaling.SumStride(channels_)),
         max_pixels_(std::max(kMinPixels, kMaxSums / sum_stride_)),
-        planes_(DivideRoundingUp(g_.y.kernel, 4)),
+        is_long_(g_.y.kernel == 1 && g_.x.kernel > 4),
+        rows_(is_long_ ? 4 : g_.y.kernel),
+        taps_(is_long_ ? DivideRoundingUp(g_.x.kernel, 4) : g_.x.kernel),
+        spacing_(g_.x.dilation * (is_long_ ? 4 : 1)),
+        planes_(DivideRoundingUp(rows_, 4)),
         fold_(sum_stride_ == channels_ && g_.x.stride == 1
                   ? kPanelWidth / std::gcd(channels_, kPanelWidth)
                   : 1) {}
 
   absl::Status Run() {
     const double cycles = (IsByte(k_.output().dtype) ? EagernessOfBytes() : 1) *
-                          CyclesPerRow(planes_ * g_.x.kernel, channels_);
+                          CyclesPerRow(planes_ * taps_, channels_);
     const int workers = WorkersFor(k_.threads, cycles * static_cast<double>(g_.num_pixels()));
     const int64_t width = Width(std::min(max_pixels_, g_.x.output));
-    if (width > kMaxElements / channels_ / planes_)
+    if (width + spacing_ > kMaxElements / channels_ / planes_)
       return ResourceExhausted("the window is too large");
     VMEXE_ASSIGN_OR_RETURN(
         words_,
@@ -49,6 +55,8 @@ class QuantizedDepthwise {
                                       (max_pixels_ + fold_) * sum_stride_ + kSpareSums, workers));
     VMEXE_ASSIGN_OR_RETURN(padding_, k_.Scratch<uint8_t>(width * channels_));
     std::fill_n(padding_, width * channels_, *parameters_.zero_points);
+    VMEXE_ASSIGN_OR_RETURN(lines_, k_.ScratchPerWorker<uint8_t>(
+                                       is_long_ ? (width + spacing_) * channels_ : 0, workers));
     VMEXE_RETURN_IF_ERROR(PrepareWeights());
     ParallelFor(workers, g_.num_pixels(), cycles, [&](int64_t begin, int64_t end, int worker) {
       for (; begin < end; begin += max_pixels_)
@@ -60,22 +68,40 @@ class QuantizedDepthwise {
  private:
   // Of the input under a run of outputs.
   int64_t Width(int64_t pixels) const {
-    return (pixels - 1) * g_.x.stride + (g_.x.kernel - 1) * g_.x.dilation + 1;
+    return (pixels - 1) * g_.x.stride + (taps_ - 1) * spacing_ + 1;
   }
   int RowsIn(int64_t plane) const {
-    return static_cast<int>(std::min<int64_t>(4, g_.y.kernel - 4 * plane));
+    return static_cast<int>(std::min<int64_t>(4, rows_ - 4 * plane));
   }
   int32_t PaddingIn(int64_t plane) const {
     return static_cast<int32_t>(parameters_.PaddingWord() >> 8 * (4 - RowsIn(plane)));
   }
 
+  // [rows, taps, channels]. The taps that fill up a long window have the weights' zero points.
+  absl::StatusOr<const uint8_t*> WeightRows() const {
+    const uint8_t* given = k_.input(1).as<uint8_t>();
+    if (!is_long_) return given;
+    VMEXE_ASSIGN_OR_RETURN(uint8_t* rows, k_.Scratch<uint8_t>(4 * taps_, channels_));
+    for (int64_t tap = 0; tap < 4 * taps_; ++tap) {
+      uint8_t* to = rows + (tap % 4 * taps_ + tap / 4) * channels_;
+      if (tap < g_.x.kernel) {
+        std::copy_n(given + tap * channels_, channels_, to);
+      } else if (parameters_.weight_zero_points != nullptr) {
+        std::copy_n(parameters_.weight_zero_points, channels_, to);
+      } else {
+        std::fill_n(to, channels_, 0);
+      }
+    }
+    return rows;
+  }
+
   absl::Status PrepareWeights() {
-    const int64_t row_size = g_.x.kernel * channels_;
+    const int64_t row_size = taps_ * channels_;
+    VMEXE_ASSIGN_OR_RETURN(const uint8_t* bytes, WeightRows());
     VMEXE_ASSIGN_OR_RETURN(int32_t* weights, k_.Scratch<int32_t>(planes_ * row_size + kPanelWidth));
     for (int64_t plane = 0; plane < planes_; ++plane) {
       const uint8_t* rows[4];
-      for (int i = 0; i < RowsIn(plane); ++i)
-        rows[i] = k_.input(1).as<uint8_t>() + (4 * plane + i) * row_size;
+      for (int i = 0; i < RowsIn(plane); ++i) rows[i] = bytes + (4 * plane + i) * row_size;
       InterleaveBytes({rows, RowsIn(plane), row_size}, weights + plane * row_size);
       std::fill_n(words_[0] + plane * channels_, channels_, PaddingIn(plane));
     }
@@ -85,7 +111,7 @@ class QuantizedDepthwise {
     common_ = {.input = words_[0],
                .planes = planes_,
                .plane_step = channels_,
-               .taps = g_.x.kernel,
+               .taps = taps_,
                .weights = weights,
                .weight_zero_points = Signed(centres),
                .bias = Signed(parameters_.bias)};
@@ -93,9 +119,9 @@ class QuantizedDepthwise {
     SumDepthwise(common_, {sums_[0], sum_stride_, 1, channels_});
     for (int64_t i = 0; i < channels_; ++i)
       parameters_.bias[i] += parameters_.bias[i] - sums_[0][i];
-    common_.tap_step = g_.x.dilation * channels_;
+    common_.tap_step = spacing_ * channels_;
     common_.pixel_step = fold_ * g_.x.stride * channels_;
-    VMEXE_RETURN_IF_ERROR(Fold(common_.weights, planes_ * g_.x.kernel));
+    VMEXE_RETURN_IF_ERROR(Fold(common_.weights, planes_ * taps_));
     VMEXE_RETURN_IF_ERROR(Fold(common_.weight_zero_points, 1));
     return Fold(common_.bias, 1);
   }
@@ -110,18 +136,37 @@ class QuantizedDepthwise {
     return absl::OkStatus();
   }
 
-  void Interleave(const PixelRun& run, int64_t width, int32_t* words) const {
+  // Of so many pixels from a run's first tap on, the padding at the head and the real ones after.
+  std::pair<int64_t, int64_t> HeadAndReal(const PixelRun& run, int64_t width) const {
     const int64_t origin = g_.x.Origin(run.first_x);
     const int64_t head = std::clamp<int64_t>(-origin, 0, width);
-    const int64_t real = std::clamp<int64_t>(g_.x.input - origin - head, 0, width - head);
+    return {head, std::clamp<int64_t>(g_.x.input - origin - head, 0, width - head)};
+  }
+  const uint8_t* FirstRealPixel(const PixelRun& run, int64_t y) const {
+    const int64_t x = std::max<int64_t>(g_.x.Origin(run.first_x), 0);
+    return k_.input(0).as<uint8_t>() + ((run.plane * g_.y.input + y) * g_.x.input + x) * channels_;
+  }
+
+  void InterleaveShifts(const PixelRun& run, int64_t width, int worker) const {
+    uint8_t* line = lines_[worker];
+    std::fill_n(line, (width + spacing_) * channels_, *parameters_.zero_points);
+    const auto [head, real] = HeadAndReal(run, width + spacing_);
+    if (const int64_t y = g_.y.Source(run.y, 0); y >= 0 && real > 0)
+      std::copy_n(FirstRealPixel(run, y), real * channels_, line + head * channels_);
+    const uint8_t* rows[4];
+    for (int i = 0; i < 4; ++i) rows[i] = line + i * g_.x.dilation * channels_;
+    InterleaveBytes({rows, 4, width * channels_, static_cast<uint8_t>(parameters_.input_offset)},
+                    words_[worker]);
+  }
+
+  void InterleaveRows(const PixelRun& run, int64_t width, int worker) const {
+    const auto [head, real] = HeadAndReal(run, width);
+    int32_t* words = words_[worker];
     for (int64_t plane = 0; plane < planes_; ++plane, words += width * channels_) {
       const uint8_t* rows[4];
       for (int i = 0; i < RowsIn(plane); ++i) {
         const int64_t y = g_.y.Source(run.y, 4 * plane + i);
-        rows[i] = y < 0 || real == 0
-                      ? padding_
-                      : k_.input(0).as<uint8_t>() +
-                            ((run.plane * g_.y.input + y) * g_.x.input + origin + head) * channels_;
+        rows[i] = y < 0 || real == 0 ? padding_ : FirstRealPixel(run, y);
       }
       InterleaveBytes(
           {rows, RowsIn(plane), real * channels_, static_cast<uint8_t>(parameters_.input_offset),
@@ -136,7 +181,8 @@ class QuantizedDepthwise {
     ForEachPixelRun(g_, begin, end, max_pixels_, [&](const PixelRun& run, int64_t pixel) {
       const int64_t pixels = run.end_x - run.first_x;
       words.plane_step = Width(pixels) * channels_;
-      Interleave(run, Width(pixels), words_[worker]);
+      is_long_ ? InterleaveShifts(run, Width(pixels), worker)
+               : InterleaveRows(run, Width(pixels), worker);
       SumDepthwise(words,
                    {sums_[worker] + (pixel - begin) * sum_stride_, fold_ * sum_stride_,
                     fold_ == 1 ? pixels : DivideRoundingUp(pixels, fold_), fold_ * channels_});
@@ -154,10 +200,16 @@ class QuantizedDepthwise {
   int64_t channels_;
   int64_t sum_stride_;
   int64_t max_pixels_;
+  bool is_long_;
+  // Of the window as it is summed.
+  int64_t rows_;
+  int64_t taps_;
+  int64_t spacing_;
   int64_t planes_;
   int64_t fold_;  // So many pixels of few channels are summed as one, which may run over the end.
   DepthwiseWords common_ = {};
   uint8_t* padding_ = nullptr;
+  PerWorker<uint8_t> lines_;
   PerWorker<int32_t> words_;
   PerWorker<int32_t> sums_;
 };

@@ -75,23 +75,12 @@ class QuantizedProduct {
   }
 
   absl::Status PrepareOnes() {
-    VMEXE_ASSIGN_OR_RETURN(ones_, k_.Scratch<uint32_t>(stack().word_rows(), kPanelWidth));
+    VMEXE_ASSIGN_OR_RETURN(ones_, k_.Scratch<float>(stack().word_rows()));
     for (int64_t row = 0; row < stack().word_rows();) {
-      for (int64_t left = stack().run; left > 0; left -= 4, ++row) {
-        std::fill_n(ones_ + row * kPanelWidth, kPanelWidth,
-                    0x01010101u >> 8 * std::max<int64_t>(4 - left, 0));
-      }
+      for (int64_t left = stack().run; left > 0; left -= 4)
+        ones_[row++] = std::bit_cast<float>(0x01010101u >> 8 * std::max<int64_t>(4 - left, 0));
     }
     return absl::OkStatus();
-  }
-
-  void SumRows(DotProduct product, int32_t* row_sums) const {
-    static constexpr float kNoBias = 0;
-    product.b.data = reinterpret_cast<const float*>(ones_);
-    product.columns = product.out_stride = 1;
-    product.bias = &kNoBias;
-    product.out = reinterpret_cast<float*>(row_sums);
-    MultiplyBytes(product);
   }
 
   void Multiply(const WordBlock& block) const {
@@ -102,7 +91,7 @@ class QuantizedProduct {
     int32_t* sums = row_sums;
     if (ones_ != nullptr) {
       row_sums += strip.rows * strip_columns_;
-      SumRows(strip, row_sums);
+      SumBytes(strip, ones_, row_sums);
     }
     int32_t zero_points[kMaxRows];
     for (int64_t row = 0; parameters_.per_row && row < strip.rows; ++row) {
@@ -135,7 +124,7 @@ class QuantizedProduct {
   WordProduct words_;
   Epilogue epilogue_;
   uint32_t* column_terms_ = nullptr;  // For each matrix of the weights.
-  uint32_t* ones_ = nullptr;          // A panel, if the weights have zero points.
+  float* ones_ = nullptr;             // If the weights have zero points.
   int64_t strip_columns_ = 0;
   PerWorker<int32_t> sums_;
   PerWorker<DotStep> steps_;

@@ -299,6 +299,24 @@ class NarrowBytes {
 
 #endif
 
+void SumsOf(const DotProduct& given, const float* ones, int32_t* sums) {
+  const DotProduct p = given;
+  WithBest<NativeBytes, PortableBytes>([&]<typename Arithmetic>() VMEXE_SIMD_LAMBDA {
+    for (int64_t row = 0; row < p.rows; ++row) {
+      Vec sum = hn::Zero(kFloats);
+      for (int64_t segment = 0; segment < p.segments; ++segment) {
+        const float* a = p.starts[row] + p.offsets[segment];
+        const float* b = ones + segment * p.segment_length;
+        ForEachVector(p.segment_length, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+          sum = Arithmetic::MulAdd(Arithmetic::Left(access.Load(a + i)),
+                                   Arithmetic::Right(access.Load(b + i)), sum);
+        });
+      }
+      sums[row] = hn::GetLane(hn::SumOfLanes(kInts, AsInts(sum)));
+    }
+  });
+}
+
 uint8_t BoundOf(const DotProduct& p) {
   uint8_t bound = UINT8_MAX;
   WithBest<NativeBytes, PortableBytes>([&]<typename Arithmetic>() VMEXE_SIMD_LAMBDA {
@@ -339,6 +357,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace vmexe {
+
+HWY_EXPORT(SumsOf);
+void SumBytes(const DotProduct& product, const float* ones, int32_t* sums) {
+  HWY_DYNAMIC_DISPATCH(SumsOf)(product, ones, sums);
+}
 
 HWY_EXPORT(BoundOf);
 uint8_t ByteBound(const DotProduct& product) { return HWY_DYNAMIC_DISPATCH(BoundOf)(product); }

@@ -26,7 +26,7 @@ struct DotProduct {
   bool streams = false;  // B is too large to be in cache, so what follows it is fetched meanwhile.
 
   // For a product of bytes.
-  DotStep* steps = nullptr;  // Scratch: one for each row of B.
+  DotStep* steps = nullptr;        // Scratch: one for each row of B.
   uint8_t byte_bound = UINT8_MAX;  // Positive, and no byte of A is larger.
 
   const float* bias = nullptr;  // May be null.
@@ -40,6 +40,9 @@ void MultiplyBfloat16s(const DotProduct& product);
 // The bytes of A are unsigned, less kByteOffset, and those of B signed. The bias and the output
 // are int32, and there is no finish.
 void MultiplyBytes(const DotProduct& product);
+// Sums each row of A, as MultiplyBytes sees it. `ones` has a word for each row of B, with 1 in the
+// bytes that count and 0 in those that fill up a word.
+void SumBytes(const DotProduct& product, const float* ones, int32_t* sums);
 // Without VNNI, small bytes are multiplied faster. This looks at A only where that pays.
 uint8_t ByteBound(const DotProduct& product);
 #ifdef __aarch64__

@@ -50,7 +50,7 @@ def test_a_timeout_stops_one_long_operator():
 
 
 def test_a_timeout_stops_one_bin_of_a_region():
-    """It has a billion samples of each channel."""
+    """It has 2^28 samples of each channel."""
     nodes = 'y = RoiAlign<mode = "max", sampling_ratio = 16384>(x, boxes, images)'
     model = model_of(
         "float[1, 1024, 4, 4] x", nodes, boxes=np.float32([[1, 1, 3, 3]]), images=np.int64([0])

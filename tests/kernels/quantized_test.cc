@@ -150,15 +150,33 @@ TEST_P(Quantized, OnePairOfWeightsAtTheEdgeOfInt16DoesNotSaturate) {
   }
 }
 
+TEST_P(Quantized, OneLargeByteAmongSmallOnesDoesNotSaturate) {
+  const HostTensor weights =
+      Tabulate(DType::kInt8, {76, 130}, [](const Ints& /*p*/) { return -128; });
+  for (int64_t pair = 0; pair < 38; ++pair) {
+    const int64_t row = Uniform(0, 6);
+    const int64_t large = OneOf({127, 128, 129, 255});
+    const HostTensor x = Tabulate(DType::kUint8, {7, 76}, [&](const Ints& p) {
+      return p[0] == row && p[1] / 2 == pair ? large : 1;
+    });
+    ASSERT_TRUE(Near(Call(ops::kQuantizedMatMul, {x, weights}),
+                     Tabulate(DType::kInt32, {7, 130}, [&](const Ints& p) {
+                       return -128 * (p[0] == row ? 74 + 2 * large : 76);
+                     })));
+  }
+}
+
 TEST_P(Quantized, Convolutions) {
-  for (int round = 0; round < 80; ++round) {
+  for (int round = 0; round < 120; ++round) {
     const bool is_depthwise = Coin();
     const int64_t groups = is_depthwise ? OneOf({1, 8, 19, 48}) : OneOf({1, 1, 2});
     const int64_t inputs = is_depthwise ? 1 : OneOf({1, 3, 4, 6, 16});
     const int64_t outputs = is_depthwise ? 1 : OneOf({2, 16, 21});
-    const Ints kernel = round % 5 == 0 ? Ints{1, 1} : Ints{Uniform(1, 5), Uniform(1, 3)};
-    const HostTensor x =
-        Bytes(EitherByte(), {Uniform(1, 2), Uniform(9, 10), Uniform(5, 12), groups * inputs});
+    const Ints kernel = round % 5 == 0   ? Ints{1, 1}
+                        : round % 5 == 1 ? Ints{1, Uniform(4, 11)}
+                                         : Ints{Uniform(1, 5), Uniform(1, 3)};
+    const HostTensor x = Bytes(EitherByte(), {Uniform(1, 2), Uniform(9, 10),
+                                              2 * kernel[1] + Uniform(0, 9), groups * inputs});
     const Shape weights = is_depthwise ? Shape{kernel[0], kernel[1], groups}
                                        : Shape{groups, kernel[0], kernel[1], inputs, outputs};
     Problem problem(x, Weights(weights), groups * outputs);

@@ -59,7 +59,8 @@ vmexe_layer(vmexe_compiler
     passes/attention.cc passes/channel_affines.cc passes/conv_blocks.cc passes/convolution_rules.cc
     passes/dead_code.cc passes/folding.cc passes/formulas.cc passes/fusion.cc passes/hoisting.cc
     passes/indexing_rules.cc passes/layout.cc passes/optimize.cc passes/pack_weights.cc
-    passes/peephole.cc passes/precision.cc passes/quantization_rules.cc passes/rewriter.cc
+    passes/peephole.cc passes/planar_convolutions.cc passes/precision.cc
+    passes/quantization_rules.cc passes/rewriter.cc
     passes/scaling.cc passes/simplifying_builder.cc passes/sinking.cc passes/suppression_limits.cc
     passes/transposed_convolutions.cc passes/transposed_products.cc
     ${schemas}

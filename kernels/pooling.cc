@@ -107,6 +107,30 @@ void PoolRunOf(const WindowGeometry& g, const PixelRun& run, const PoolAttrs& at
   }
 }
 
+bool GoesByPlanes(const WindowGeometry& g, DType dtype) {
+  const auto has_no_empty_window = [](const WindowAxis& axis) {
+    return axis.dilation == 1 && axis.RealTaps(0).count() > 0 &&
+           axis.RealTaps(axis.output - 1).count() > 0;
+  };
+  return dtype == DType::kFloat32 && g.input_channels == 1 &&
+         HalvesRows(g.x.kernel, g.x.stride, g.x.dilation) && has_no_empty_window(g.y) &&
+         has_no_empty_window(g.x);
+}
+
+absl::Status PoolByPlanes(const WindowGeometry& g, Pooling kind, const KernelContext& k) {
+  VMEXE_ASSIGN_OR_RETURN(const PerWorker<float> scratch,
+                         k.ScratchPerWorker<float>(PlaneRows::ScratchFloats(g), k.threads));
+  const double cycles_per_row =
+      40 + static_cast<double>(g.y.kernel + g.x.kernel) * CyclesToMove(4 * g.x.input);
+  ParallelFor(k.threads, g.planes * g.y.output, cycles_per_row,
+              [&](int64_t first, int64_t end, int worker) {
+                PoolPlaneRows(
+                    g, kind,
+                    {k.input(0).floats(), first, end, scratch[worker], k.output().floats()});
+              });
+  return absl::OkStatus();
+}
+
 Extent AdaptiveExtent(int64_t position, int64_t outputs, int64_t inputs) {
   const auto first = static_cast<int64_t>(__int128{position} * inputs / outputs);
   return {first,
@@ -118,6 +142,7 @@ Extent AdaptiveExtent(int64_t position, int64_t outputs, int64_t inputs) {
 
 absl::Status PoolKernel(const PoolAttrs& attrs, const KernelContext& k) {
   const WindowGeometry g(attrs.window, attrs.kernel.data(), k);
+  if (GoesByPlanes(g, k.input(0).dtype)) return PoolByPlanes(g, attrs.kind, k);
   const int64_t channels = g.output_channels;
   const double cycles_per_pixel = static_cast<double>(g.y.kernel * g.x.kernel) *
                                   CyclesToMove(channels * k.input(0).element_size());

@@ -71,6 +71,12 @@ Value* Transpose(Builder& b, Value* x, std::vector<int64_t> permutation) {
   return b.Invoke(ops::kTranspose, {x}, {std::move(permutation)});
 }
 
+bool IsChannelsLast(const std::vector<int64_t>& permutation) {
+  return permutation.size() > 2 && permutation[0] == 0 &&
+         permutation[1] + 1 == std::ssize(permutation) &&
+         std::is_sorted(permutation.begin() + 2, permutation.end());
+}
+
 Value* ShapeOf(Builder& b, Value* x) { return b.Invoke(ops::kShapeOf, {x}); }
 
 Value* RankOf(Builder& b, Value* x) { return ShapeOf(b, ShapeOf(b, x)); }

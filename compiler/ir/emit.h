@@ -26,6 +26,8 @@ Value* Reshape(Builder& b, Value* x, Value* sizes);
 // A matrix whose rows are the axes before `axis`.
 Value* FlattenAt(Builder& b, Value* x, int64_t axis);
 Value* Transpose(Builder& b, Value* x, std::vector<int64_t> permutation);
+// Such as [0, 3, 1, 2]: what it transposes is channels-last.
+bool IsChannelsLast(const std::vector<int64_t>& permutation);
 
 // Lists of sizes, which work on tensors of unknown rank too.
 Value* ShapeOf(Builder& b, Value* x);

@@ -2,13 +2,16 @@
 #include <functional>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
 #include "compiler/ir/emit.h"
+#include "compiler/ir/term.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/peephole.h"
 #include "compiler/passes/rewriter.h"
+#include "kernels/simd/pool_rows.h"
 
 namespace vmexe {
 namespace ir {
@@ -23,12 +26,6 @@ Permutation Identity(int rank) {
 }
 
 bool IsIdentity(const Permutation& order) { return std::ranges::is_sorted(order); }
-
-// Such as [0, 3, 1, 2]: what is stored is channels-last.
-bool IsChannelsLast(const Permutation& order) {
-  return order.size() > 2 && order[0] == 0 && order[1] + 1 == std::ssize(order) &&
-         std::is_sorted(order.begin() + 2, order.end());
-}
 
 // Closes the gaps that dropping axes leaves.
 Permutation Without(const Permutation& order, AxisSet dropped) {
@@ -112,6 +109,7 @@ class LayoutPropagation final : public Rewriter {
     if (node.op == &ops::kReduce) return PropagateReduce(node, x);
     if (node.op == &ops::kSlice) return PropagateSlice(node, x);
     if (node.op == &ops::kPad) return PropagatePad(node, x);
+    if (node.op == &ops::kPool) return PropagatePool(node, x);
     if (node.op == &ops::kResize) return PropagateResize(node, x);
     if (node.op == &ops::kRequire) {
       return Defer(node, builder().InvokeErased(*node.op, node.attrs, OperandsOn(node, x, 0), 1),
@@ -279,6 +277,21 @@ class LayoutPropagation final : public Rewriter {
     if (attrs.axes.empty()) attrs.axes = Identity(rank);
     for (int64_t& axis : attrs.axes) axis = x.order[WrapAxis(axis, rank)];
     return Defer(node, {builder().Invoke(ops::kResize, OperandsOn(node, x, 0), attrs)}, x.order);
+  }
+
+  // Each plane of a channels-first image is an image of one channel, and shrinks before it moves.
+  bool PropagatePool(const Node& node, const Deferred& x) {
+    const PoolAttrs& attrs = *node.As(ops::kPool);
+    const int last = static_cast<int>(attrs.kernel.size()) - 1;
+    Permutation channels_first = Identity(last + 3);
+    std::ranges::rotate(channels_first | std::views::drop(1), channels_first.begin() + 2);
+    if (x.order != channels_first || x.stored->type.dtype != DType::kFloat32 ||
+        !HalvesRows(attrs.kernel[last], attrs.window.stride(last), attrs.window.dilation(last)))
+      return false;
+    const Term image(builder(), x.stored);
+    const Term planes = image.Reshape({image.Sizes(0, 2).Product(), image.Sizes(2), 1})
+                            .Invoke(ops::kPool, {}, attrs);
+    return Defer(node, {planes.Reshape({image.Sizes(0, 2), planes.Sizes(1, -1)})}, x.order);
   }
 
   bool PropagateCheck(const Node& node, const Deferred& x) {

@@ -47,7 +47,8 @@ absl::StatusOr<Module> FuseElementwise(const Module& module);
 // Joins runs of light convolutions and pools, whose images need then never leave the cache.
 absl::StatusOr<Module> FuseConvBlocks(const Module& module);
 
-// Lets matrix products read a right operand that is no constant without transposing it first.
+// Lets matrix products read a right operand that is no constant without transposing it first, and
+// give a convolution's result channels-first.
 absl::StatusOr<Module> AbsorbTransposes(const Module& module);
 
 // Gives matrix products and convolutions weights of bfloat16. It runs only at that precision.

@@ -3,6 +3,7 @@
 
 #include "compiler/ir/emit.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/planar_convolutions.h"
 #include "compiler/passes/rewriter.h"
 
 namespace vmexe {
@@ -11,10 +12,18 @@ namespace {
 
 class TransposeAbsorber final : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  explicit TransposeAbsorber(const Module& module) : Rewriter(module), uses_(CountUses(module)) {}
 
  private:
   void Rewrite(const Node& node) override {
+    if (!TransposesWideResult(node)) return AbsorbIntoRightOperand(node);
+    const Value* result = node.inputs[0];
+    if (uses_[result->id] != 1 || result->region != node.outputs[0]->region) return Copy(node);
+    builder().set_origin(result->producer->origin);
+    Bind(node.outputs, {ConvolveIntoPlanes(builder(), node, MapAll(result->producer->inputs))});
+  }
+
+  void AbsorbIntoRightOperand(const Node& node) {
     const MatMulAttrs* product = node.As(ops::kMatMul);
     const Value* right = product != nullptr ? node.inputs[1] : nullptr;
     const TransposeAttrs* transpose =
@@ -33,6 +42,8 @@ class TransposeAbsorber final : public Rewriter {
     operands[1] = Transpose(builder(), Map(right->producer->inputs[0]), rest);
     Bind(node.outputs, {builder().Invoke(ops::kMatMul, operands, {{product->epilogue}, true})});
   }
+
+  std::vector<int> uses_;
 };
 
 }  // namespace

@@ -14,6 +14,15 @@ namespace vmexe::HWY_NAMESPACE {
 namespace {
 
 template <bool kMax>
+HWY_INLINE Vec Combine(Vec a, Vec b) {
+  return kMax ? Larger(a, b) : a + b;
+}
+template <bool kMax>
+HWY_INLINE Vec Finished(Vec total, Vec divisor) {
+  return kMax ? total : total / divisor;
+}
+
+template <bool kMax>
 class RunPooler {
  public:
   RunPooler(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input, float* out)
@@ -50,8 +59,6 @@ class RunPooler {
  private:
   static constexpr int64_t kRoom = 6 * 1024;
 
-  static HWY_INLINE Vec Combine(Vec a, Vec b) { return kMax ? Larger(a, b) : a + b; }
-  static HWY_INLINE Vec Finished(Vec total, Vec divisor) { return kMax ? total : total / divisor; }
   HWY_INLINE Vec Divisor(int64_t x) const {
     return Splat(kMax ? 1.0f : static_cast<float>(PoolDivisor(g_, kind_, run_.y, x)));
   }
@@ -74,9 +81,9 @@ class RunPooler {
         for (int64_t r = 0; !empty && r < rows_; ++r) {
           const float* row = Row(r) + g_.x.Origin(x) * channels_ + channel;
           for (int64_t tap = taps.begin; tap < taps.end; ++tap)
-            total = Combine(total, access.Load(row + tap * g_.x.dilation * channels_));
+            total = Combine<kMax>(total, access.Load(row + tap * g_.x.dilation * channels_));
         }
-        access.Store(Finished(total, divisor), Out(x) + channel);
+        access.Store(Finished<kMax>(total, divisor), Out(x) + channel);
       });
     }
   }
@@ -95,9 +102,9 @@ class RunPooler {
         Unrolled<kSize * kSize>([&]<int kTap>() VMEXE_SIMD_LAMBDA {
           const Vec value =
               Pinned(access.Load(rows[kTap / kSize] + offset + kTap % kSize * channels + channel));
-          total = kTap == 0 ? value : Combine(total, value);
+          total = kTap == 0 ? value : Combine<kMax>(total, value);
         });
-        access.Store(Finished(total, divisor), out + channel);
+        access.Store(Finished<kMax>(total, divisor), out + channel);
       });
     }
   }
@@ -115,11 +122,12 @@ class RunPooler {
       for (int64_t tap = 1; tap < count; ++tap) {
         from = line(tap) + i;
         Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
-          totals[kVector] = Combine(totals[kVector], Pinned(access.Load(from + kVector * kLanes)));
+          totals[kVector] =
+              Combine<kMax>(totals[kVector], Pinned(access.Load(from + kVector * kLanes)));
         });
       }
       Unrolled<kVectors>([&]<int kVector>() VMEXE_SIMD_LAMBDA {
-        access.Store(Finished(totals[kVector], divisor), out + i + kVector * kLanes);
+        access.Store(Finished<kMax>(totals[kVector], divisor), out + i + kVector * kLanes);
       });
     };
     int64_t done = 0;
@@ -174,6 +182,48 @@ class RunPooler {
   float* out_;
 };
 
+HWY_INLINE Vec LoadEveryOther(const float* from) {
+#if HWY_TARGET == HWY_SCALAR
+  return Whole::Load(from);
+#else
+  return hn::ConcatEven(kFloats, Whole::Load(from + kLanes), Whole::Load(from));
+#endif
+}
+
+// The window's rows are combined into a padded line, and then every other pixel of that.
+template <bool kMax>
+void PoolPlanes(const WindowGeometry g, Pooling kind, const PlaneRows rows) {
+  float* const widths = rows.scratch;
+  float* const line = widths + g.x.output;
+  for (int64_t x = 0; x < g.x.output; ++x)
+    widths[x] = static_cast<float>(CountedTaps(g.x, kind, x));
+  std::fill(line, rows.scratch + PlaneRows::ScratchFloats(g), kMax ? -kInfinity : 0);
+  const int64_t real = std::min(g.x.input, g.x.Origin(g.x.output - 1) + g.x.kernel);
+  for (int64_t row = rows.first; row < rows.end; ++row) {
+    const PixelRun run = {row / g.y.output, row % g.y.output, 0, g.x.output};
+    const float* first = rows.input + FirstRealRow(g, run) * g.x.input;
+    const int64_t height = g.y.RealTaps(run.y).count();
+    ForEachVector(real, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+      Vec total = access.Load(first + i);
+      for (int64_t r = 1; r < height; ++r)
+        total = Combine<kMax>(total, access.Load(first + r * g.x.input + i));
+      Whole::Store(access.Or(total, Splat(kMax ? -kInfinity : 0)), line - g.x.start + i);
+    });
+    const Vec counted = Splat(static_cast<float>(CountedTaps(g.y, kind, run.y)));
+    ForEachVector(g.x.output, [&](int64_t i, auto access) VMEXE_SIMD_LAMBDA {
+      Vec total = LoadEveryOther(line + 2 * i);
+      for (int64_t tap = 1; tap < g.x.kernel; ++tap)
+        total = Combine<kMax>(total, LoadEveryOther(line + 2 * i + tap));
+      access.Store(Finished<kMax>(total, Whole::Load(widths + i) * counted),
+                   rows.output + row * g.x.output + i);
+    });
+  }
+}
+
+void Planes(const WindowGeometry& g, Pooling kind, const PlaneRows& rows) {
+  (kind == Pooling::kMax ? PoolPlanes<true> : PoolPlanes<false>)(g, kind, rows);
+}
+
 void Pool(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input, float* out) {
   if (kind == Pooling::kMax) return RunPooler<true>(g, run, kind, input, out).Run();
   RunPooler<false>(g, run, kind, input, out).Run();
@@ -185,6 +235,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace vmexe {
+
+HWY_EXPORT(Planes);
+void PoolPlaneRows(const WindowGeometry& g, Pooling kind, const PlaneRows& rows) {
+  HWY_DYNAMIC_DISPATCH(Planes)(g, kind, rows);
+}
 
 HWY_EXPORT(Pool);
 void PoolRun(const WindowGeometry& g, const PixelRun& run, Pooling kind, RowRing input,

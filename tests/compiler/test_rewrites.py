@@ -236,6 +236,39 @@ def test_a_depth_multiplier_is_depthwise(tools, repeats, kernel):
     assert_matches_onnxruntime(model, [noise(2, 5, *[9] * len(kernel))])
 
 
+@pytest.mark.parametrize(
+    ("kernel", "nodes"),
+    [
+        ([1, 1], "y = Conv(x, k, b)"),
+        ([1, 1], "y = Conv<pads = [1, 0, 0, 2]>(x, k)"),
+        ([1], "a = Conv<strides = [2]>(x, k, b) y = LeakyRelu<alpha = 0.2>(a)"),
+        ([5], 'y = Conv<strides = [3], auto_pad = "SAME_LOWER">(x, k, b)'),
+        ([2, 1, 2], "a = Conv<dilations = [2, 1, 1]>(x, k, b) y = Relu(a)"),
+    ],
+)
+def test_a_wide_result_is_made_channels_first(tools, kernel, nodes):
+    sizes = ", ".join("dhw"[: len(kernel)])
+    model = model_of(f"float[n, 5, {sizes}] x", nodes, k=noise(101, 5, *kernel), b=noise(101))
+    assert "matmul(" in ir_of(tools, model)
+    assert_matches_onnxruntime(model, *([noise(n, 5, *[7] * len(kernel))] for n in (1, 3)))
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [
+        "MaxPool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>",
+        "MaxPool<kernel_shape = [2, 8], strides = [1, 2], pads = [0, 7, 1, 3], ceil_mode = 1>",
+        "MaxPool<kernel_shape = [2, 2], strides = [2, 2], dilations = [2, 1]>",
+        "AveragePool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 2, 0, 1]>",
+        "AveragePool<kernel_shape = [4, 1], strides = [3, 2], pads = [2, 0, 1, 0], count_include_pad = 1>",
+    ],
+)
+def test_a_channels_first_image_is_halved_where_it_lies(tools, pool):
+    model = model_of("float[n, c, h, w] x", f"y = {pool}(x)")
+    assert "transpose" not in ir_of(tools, model)
+    assert_matches_onnxruntime(model, *([noise(2, 3, 9, w)] for w in (2, 15, 16, 33, 64, 101)))
+
+
 def test_pixels_become_a_sequence_without_a_copy(tools):
     nodes = """c = Conv(x, k) flat = Reshape(c, sizes) y = Transpose<perm = [0, 2, 1]>(flat)"""
     model = model_of(

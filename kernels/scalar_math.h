@@ -49,9 +49,9 @@ T Divide(T a, T b) {
   if constexpr (std::is_integral_v<T> && sizeof(T) < 8) {
     // Doubles give the exact quotient of these, and can be divided in vectors.
     const bool negates = std::is_signed_v<T> && b == static_cast<T>(-1);  // That may overflow.
-    const T divisor = (b == 0) | negates ? 1 : b;
+    const auto divisor = static_cast<T>(b + (b == 0) + 2 * negates);
     const auto quotient = static_cast<T>(static_cast<double>(a) / static_cast<double>(divisor));
-    return static_cast<T>(Wrapping(quotient) * (divisor == b ? 1 : Wrapping(b)));
+    return static_cast<T>(Wrapping(quotient) * Wrapping((b != 0) - 2 * negates));
   } else if constexpr (std::is_integral_v<T>) {
     if (b == 0) return 0;
     if (std::is_signed_v<T> && b == static_cast<T>(-1)) return static_cast<T>(-Wrapping(a));

@@ -286,6 +286,7 @@ class LayoutPropagation final : public Rewriter {
     Permutation channels_first = Identity(last + 3);
     std::ranges::rotate(channels_first | std::views::drop(1), channels_first.begin() + 2);
     if (x.order != channels_first || x.stored->type.dtype != DType::kFloat32 ||
+        attrs.window.dilation(0) != 1 ||
         !HalvesRows(attrs.kernel[last], attrs.window.stride(last), attrs.window.dilation(last)))
       return false;
     const Term image(builder(), x.stored);

@@ -263,9 +263,9 @@ def test_a_wide_result_is_made_channels_first(tools, kernel, nodes):
         "AveragePool<kernel_shape = [4, 1], strides = [3, 2], pads = [2, 0, 1, 0], count_include_pad = 1>",
     ],
 )
-def test_a_channels_first_image_is_halved_where_it_lies(tools, pool):
+def test_a_channels_first_image_is_halved_where_it_lies_unless_dilated(tools, pool):
     model = model_of("float[n, c, h, w] x", f"y = {pool}(x)")
-    assert "transpose" not in ir_of(tools, model)
+    assert ("transpose" in ir_of(tools, model)) == ("dilations" in pool)
     assert_matches_onnxruntime(model, *([noise(2, 3, 9, w)] for w in (2, 15, 16, 33, 64, 101)))
 
 

@@ -7,11 +7,11 @@ vmexe_layer(vmexe_kernels
     quantized_elementwise.cc quantized_product.cc ranking.cc recurrent.cc reduction.cc regions.cc
     remap.cc resize.cc sampling.cc scalar_steps.cc selection.cc softmax.cc suppression.cc team.cc
     top_k.cc watch.cc window_geometry.cc winograd.cc word_image.cc word_product.cc
-    simd/blend.cc simd/dot_products.cc simd/extensions.cc simd/few_rows.cc simd/float_steps.cc
-    simd/gates.cc simd/integer_steps.cc simd/limit.cc simd/microkernel.cc simd/narrow_product.cc
-    simd/overlap.cc simd/paired_product.cc simd/pool_rows.cc simd/quantized_rows.cc
-    simd/rare_steps.cc simd/statistics.cc simd/transpose.cc simd/vectorized.cc simd/window_rows.cc
-    simd/winograd.cc simd/words.cc
+    simd/blend.cc simd/dot_products.cc simd/double_product.cc simd/extensions.cc simd/few_rows.cc
+    simd/float_steps.cc simd/gates.cc simd/integer_steps.cc simd/limit.cc simd/microkernel.cc
+    simd/narrow_product.cc simd/overlap.cc simd/paired_product.cc simd/pool_rows.cc
+    simd/quantized_rows.cc simd/rare_steps.cc simd/statistics.cc simd/transpose.cc
+    simd/vectorized.cc simd/window_rows.cc simd/winograd.cc simd/words.cc
   USES vmexe_shape_funcs hwy::hwy hwy::hwy_contrib OpenMP::OpenMP_CXX)
 
 # Leaves AVX-512, AVX2, SSE4, NEON and the portable baseline. The kernels keep

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <type_traits>
 
 #include "kernels/bfloat16.h"
 #include "kernels/gemm.h"
@@ -9,13 +10,14 @@
 #include "kernels/packing.h"
 #include "kernels/parallel.h"
 #include "kernels/scalar_math.h"
+#include "kernels/simd/double_product.h"
 #include "kernels/simd/few_rows.h"
 #include "kernels/simd/vectorized.h"
 
 namespace vmexe {
 namespace {
 
-constexpr int64_t kRows = 6;
+constexpr int64_t kRows = kPlainTileRows;
 
 // out += a * b, with a tile of sums in registers as far as whole tiles go.
 template <typename T>
@@ -42,6 +44,15 @@ void AddProduct(const T* a, const T* b, int64_t rows, int64_t depth, int64_t col
 }
 
 template <typename T>
+void AddPlainProduct(const T* a, const T* b, int64_t rows, int64_t depth, int64_t columns, T* out) {
+  if constexpr (std::is_same_v<T, double>) {
+    AddProductOfDoubles(a, b, rows, depth, columns, out);
+  } else {
+    VectorizedFor<T, AddProduct<T>>(a, b, rows, depth, columns, out);
+  }
+}
+
+template <typename T>
 void MultiplyPlainly(const MatrixBatch& batch, const KernelContext& k) {
   const MatrixStack& stack = batch.weights();
   const TensorView* bias = k.optional_input(kBiasOperand);
@@ -54,7 +65,7 @@ void MultiplyPlainly(const MatrixBatch& batch, const KernelContext& k) {
       std::fill_n(out, rows * stack.columns, 0);
       for (int64_t i = 0; bias != nullptr && i < rows; ++i)
         std::copy_n(bias->as<T>(), stack.columns, out + i * stack.columns);
-      VectorizedFor<T, AddProduct<T>>(
+      AddPlainProduct(
           k.input(0).as<const T>() + batch.InputRow(row / height, row % height) * stack.rows,
           k.input(1).as<const T>() + batch.WeightsOf(row / height) * matrix_size, rows, stack.rows,
           stack.columns, out);

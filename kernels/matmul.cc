@@ -17,26 +17,26 @@
 namespace vmexe {
 namespace {
 
-constexpr int64_t kRows = kPlainTileRows;
-
 // out += a * b, with a tile of sums in registers as far as whole tiles go.
 template <typename T>
 void AddProduct(const T* a, const T* b, int64_t rows, int64_t depth, int64_t columns, T* out) {
   constexpr int kColumns = 64 / sizeof(T);
-  const int64_t tiled = rows == kRows ? columns - columns % kColumns : 0;
+  const int64_t tiled = rows == kPlainTileRows ? columns - columns % kColumns : 0;
   for (int64_t column = 0; column < tiled; column += kColumns) {
-    T sums[kRows][kColumns];
-    for (int i = 0; i < kRows; ++i) std::copy_n(out + i * columns + column, kColumns, sums[i]);
+    T sums[kPlainTileRows][kColumns];
+    for (int i = 0; i < kPlainTileRows; ++i)
+      std::copy_n(out + i * columns + column, kColumns, sums[i]);
     for (int64_t k = 0; k < depth; ++k) {
 #pragma GCC unroll 6
-      for (int i = 0; i < kRows; ++i) {
+      for (int i = 0; i < kPlainTileRows; ++i) {
 #pragma GCC unroll 1  // Or it would be unrolled before it is vectorized.
         for (int j = 0; j < kColumns; ++j)
           sums[i][j] = ApplyFunction<Fn::kMultiplyAdd>(a[i * depth + k],
                                                        b[k * columns + column + j], sums[i][j]);
       }
     }
-    for (int i = 0; i < kRows; ++i) std::copy_n(sums[i], kColumns, out + i * columns + column);
+    for (int i = 0; i < kPlainTileRows; ++i)
+      std::copy_n(sums[i], kColumns, out + i * columns + column);
   }
   for (int64_t i = 0; i < rows && tiled < columns; ++i)
     AddRowProduct(a + i * depth, b + tiled, depth, columns - tiled, columns,
@@ -60,7 +60,7 @@ void MultiplyPlainly(const MatrixBatch& batch, const KernelContext& k) {
   const int64_t matrix_size = stack.rows * stack.columns;
   const auto multiply = [&](int64_t row, int64_t end, int /*worker*/) {
     for (int64_t rows = 0; row < end; row += rows) {
-      rows = std::min({kRows, end - row, height - row % height});
+      rows = std::min({kPlainTileRows, end - row, height - row % height});
       T* out = k.output().as<T>() + row * stack.columns;
       std::fill_n(out, rows * stack.columns, 0);
       for (int64_t i = 0; bias != nullptr && i < rows; ++i)
